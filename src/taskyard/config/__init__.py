@@ -1,0 +1,1 @@
+"""The home's layout, its settings and its profiles."""

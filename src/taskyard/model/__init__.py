@@ -1,0 +1,1 @@
+"""Plain types, legal moves, errors and limits. No I/O."""
