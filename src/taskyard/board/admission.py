@@ -1,0 +1,149 @@
+"""May this task start now? One answer serves `claim`, the dispatcher, its dry run and `why`."""
+
+import heapq
+import os
+from collections.abc import Container, Iterator
+
+from taskyard.board.databases import Databases
+from taskyard.config.profiles import Profile
+from taskyard.model import values
+from taskyard.model.errors import BadFile, TaskyardError
+from taskyard.model.records import Reason, Run, Task
+from taskyard.model.states import QUEUED, Status
+from taskyard.store import links, pauses, runs, tasks
+from taskyard.store.database import Tx
+
+
+class Admission:
+    """The rules for starting work, against what runs on all of the home's boards at this moment.
+
+    To act on its answer, hold the home's claims lock from before it is made until the claim has committed.
+    """
+
+    def __init__(self, tx: Tx, databases: Databases, slug: str) -> None:
+        self._tx = tx
+        self._profiles = databases.home.profiles
+        self.settings = databases.home.settings
+        self.here = runs.active(tx)
+        self._everywhere = list(self.here)
+        self.pauses = {pause.profile: pause for pause in pauses.in_force(tx)}
+        for other in databases.home.slugs():
+            if other != slug:
+                self._look_at(databases, other)
+
+    def _look_at(self, databases: Databases, slug: str) -> None:
+        try:
+            with databases.get(slug).transaction(write=False) as tx:
+                self._everywhere += runs.active(tx)
+                for pause in pauses.in_force(tx):
+                    if pause.profile and pause.outlasts(self.pauses.get(pause.profile, pause)):
+                        self.pauses[pause.profile] = pause
+        except TaskyardError:
+            pass  # One damaged board must not stop the others.
+
+    def for_claim(self, task: Task) -> Reason | None:
+        """What stops anyone from taking this task, by hand too."""
+        return self._pause(task.assignee) or self._workers(task) or self._caps(task.assignee)
+
+    def for_dispatch(self, task: Task) -> Reason | None:
+        return self.for_assignee(task.status, task.assignee, task.id) or self._back_off(task) or self.for_claim(task)
+
+    def for_assignee(self, status: Status, name: str | None, task_id: str = "ID") -> Reason | None:
+        """What stops the dispatcher from starting any task that has this status and assignee."""
+        settings = self.settings
+        if status == "review" and (name is None or not settings.review_dispatch):
+            approve, reject = f"`kanban approve {task_id}`", f"`kanban request-changes {task_id} REASON`"
+            return Reason("needs_review", f"It waits for a person's review: {approve}, or {reject}.", True)
+        if (name := name or settings.default_assignee) is None:
+            return Reason("unassigned", f"It has no assignee. Give it one: `kanban assign {task_id} PROFILE`.", True)
+        try:
+            profile = self._profiles.find(name)
+        except BadFile as error:
+            return Reason("broken_profile", f"Its profile cannot be read: {error}", True)
+        if profile is None:
+            create, assign = f"`kanban profile create {name}`", f"`kanban assign {task_id} PROFILE`"
+            return Reason("no_profile", f"Its assignee {name} has no profile. Use {create}, or {assign}.", True)
+        if settings.dispatch_profiles is not None and name not in settings.dispatch_profiles:
+            return Reason("not_dispatched", f"The setting dispatch_profiles does not list {name}. Add it there.", True)
+        return self._pause(name)
+
+    def startable(self, scope: Container[str] | None = None) -> Iterator[Task]:
+        """The tasks to start, in order. Each is counted as started before the next is chosen."""
+        if self._caps(None):
+            return
+        queues = [
+            self._queue(status, name)
+            for status, name, _ in tasks.counts(self._tx, QUEUED)
+            if name is not None and not self.for_assignee(status, name)
+        ]
+        for task in heapq.merge(*queues, key=lambda task: (-task.priority, task.seq)):
+            if (scope is None or task.id in scope) and not self.for_dispatch(task):
+                yield task
+                slot = Run(0, task.id, task.assignee, 0, directory=task.workspace_path, shared=task.shared)
+                self.here.append(slot)
+                self._everywhere.append(slot)
+                if self._caps(None):
+                    return
+
+    def _queue(self, status: Status, name: str) -> Iterator[Task]:
+        # Both short cuts only spare `for_dispatch` a long queue of tasks that it would refuse.
+        taken = [run.directory for run in self._everywhere if run.directory and not run.shared]
+        for task in tasks.queue(self._tx, status, name, taken):
+            if self._caps(name):
+                return
+            yield task
+
+    def running_for(self, name: str) -> int:
+        return sum(run.profile == name for run in self._everywhere)
+
+    def _pause(self, name: str | None) -> Reason | None:
+        if board := self.pauses.get(""):
+            return Reason("board_paused", f"The board is paused: {board.reason}. Go on with `kanban resume`.", True)
+        if name is None or (pause := self.pauses.get(name)) is None:
+            return None
+        resume = f"`kanban resume --profile {name}`"
+        if pause.until_ms is None:
+            return Reason("profile_paused", f"Profile {name} is paused: {pause.reason}. Go on with {resume}.", True)
+        left = values.spell_duration((pause.until_ms - self._tx.now) / 1000)
+        return Reason("rate_limited", f"Profile {name} met a rate limit. It goes on in {left}, or now with {resume}.")
+
+    def _back_off(self, task: Task) -> Reason | None:
+        # A clock that was set back must not prolong the wait.
+        if task.retry_ms is None or not task.status_ms <= self._tx.now < task.retry_ms:
+            return None
+        left = values.spell_duration(max(1, (task.retry_ms - self._tx.now) / 1000))
+        return Reason("backing_off", f"Its last run failed. It is tried again in {left}.")
+
+    def _workers(self, task: Task) -> Reason | None:
+        for run in self.here:
+            if run.task_id == task.id:
+                return Reason("worker_exiting", f"The worker of run {run.id} is still exiting. It starts after that.")
+            # Any process in a worker's tree can end its run, while the worker itself may still be writing.
+            if run.outcome is not None and links.exists(self._tx, run.task_id, task.id):
+                return Reason("worker_exiting", f"The worker of its parent {run.task_id} is still exiting.")
+        if task.workspace_path:
+            directory = os.path.realpath(task.workspace_path)
+            for run in self._everywhere:
+                if run.directory and not (run.shared and task.shared) and os.path.realpath(run.directory) == directory:
+                    return Reason("workspace_busy", f"{run.task_id} is using {run.directory}. It starts after that.")
+        return None
+
+    def _caps(self, name: str | None) -> Reason | None:
+        settings = self.settings
+        if len(self._everywhere) >= settings.max_in_progress:
+            return _full("capped", "The home", settings.max_in_progress, "`kanban config set max_in_progress N`")
+        if (cap := settings.max_in_progress_per_board) and len(self.here) >= cap:
+            return _full("board_capped", "The board", cap, "`kanban config set max_in_progress_per_board N`")
+        if name is not None:
+            profile = self._profiles.find(name) or Profile(name)
+            if (cap := profile.max_in_progress or settings.max_in_progress_per_profile) and self.running_for(
+                name
+            ) >= cap:
+                return _full(
+                    "profile_capped", f"Profile {name}", cap, f"`kanban profile edit {name} --max-in-progress N`"
+                )
+        return None
+
+
+def _full(code: str, who: str, cap: int, raise_it: str) -> Reason:
+    return Reason(code, f"{who} is at its max_in_progress of {cap}. It starts when a run ends, or after {raise_it}.")

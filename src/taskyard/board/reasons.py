@@ -1,0 +1,78 @@
+"""The one reason why a task is not running now, and what would change that."""
+
+import time
+
+from taskyard.board import budgets, claims, moves
+from taskyard.board.admission import Admission
+from taskyard.model import values
+from taskyard.model.records import Reason, Task
+from taskyard.store import links
+from taskyard.store.database import Tx
+
+
+class Reasons:
+    def __init__(self, tx: Tx, admission: Admission) -> None:
+        self._tx = tx
+        self.admission = admission
+
+    def of(self, task: Task) -> Reason:
+        if task.finished:
+            return Reason("done", "It is done.")
+        match task.status:
+            case "archived":
+                return Reason("archived", "It was archived unfinished. Create a new task to do the work.", True)
+            case "triage":
+                return Reason("triage", f"It is an idea in triage. Queue it with `kanban promote {task.id}`.", True)
+            case "blocked":
+                return self._blocked(task)
+            case "running":
+                return self._running(task)
+            case "todo":
+                return self._waiting(task)
+        obstacle = self.admission.for_dispatch(task) or self._budget(task)
+        return obstacle or Reason("starting", "Nothing holds it back. It is about to start.")
+
+    def _blocked(self, task: Task) -> Reason:
+        reason = values.first_line(" ".join((task.block_reason or "")[:2000].split()), 600)
+        reason += "" if reason.endswith(tuple(".?!…。？！")) else "."
+        if task.block_kind == "hold":
+            return Reason("held", f"It is held: {reason} Release it with `kanban unblock {task.id}`.", True)
+        if task.block_kind == "gave_up":
+            then = f"Read `kanban log {task.id}`, then try again with `kanban unblock {task.id}`."
+            return Reason("gave_up", f"The board gave up on it: {reason} {then}", True)
+        return Reason("blocked", f"It is blocked: {reason} Reply with `kanban answer {task.id} TEXT`.", True)
+
+    def _running(self, task: Task) -> Reason:
+        run = moves.open_run(self._tx, task)
+        assert run is not None
+        since = f"for {values.spell_duration((self._tx.now - run.started_ms) / 1000)}"
+        if (left := claims.lease_left(self._tx, run)) is None:
+            return Reason("running", f"It has been running as {run.profile} {since}. See `kanban log -f {task.id}`.")
+        return Reason(
+            "running", f"It has been claimed by hand {since}. The claim ends in {values.spell_duration(left)}."
+        )
+
+    def _waiting(self, task: Task) -> Reason:
+        awaited = links.awaited(self._tx, task.id) if task.open_parents else []
+        for ancestor in awaited:
+            if ancestor.status == "archived":
+                child = task.id if links.exists(self._tx, ancestor.id, task.id) else "CHILD"
+                free = f"Free it with `kanban unlink {ancestor.id} {child}`."
+                return Reason(
+                    "parent_archived", f"It waits for {ancestor.id}, which was archived unfinished. {free}", True
+                )
+            if (reason := self.of(ancestor)).needs_person:
+                message = f"It waits for {ancestor.id}, which needs a person. {reason.message}"
+                if ancestor.status == "blocked" and links.exists(self._tx, ancestor.id, task.id):
+                    message += f" If {ancestor.id} needs this task first: `kanban unlink {ancestor.id} {task.id}`."
+                return Reason("parent_needs_person", message, True)
+        if awaited:
+            more = f" and {len(awaited) - 1:,} more" if len(awaited) > 1 else ""
+            return Reason("waiting_for_parents", f"It waits for {awaited[0].id} ({awaited[0].status}){more} to finish.")
+        when = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime((task.scheduled_ms or 0) / 1000))
+        return Reason("scheduled", f"It is scheduled for {when}. Start it now with `kanban promote {task.id}`.")
+
+    def _budget(self, task: Task) -> Reason | None:
+        if spent := budgets.spent(self._tx, task, self.admission.settings):
+            return Reason("budget_spent", f"It has no runs left of {spent[0]} ({spent[1]}), and is about to be held.")
+        return None

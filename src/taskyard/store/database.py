@@ -1,0 +1,157 @@
+"""Transactions and migrations, over any database that has a driver."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import RLock
+from typing import Any, NamedTuple
+
+from taskyard.model.errors import StorageError
+from taskyard.model.records import JsonObject, Run
+from taskyard.model.values import to_json
+from taskyard.store import schema
+
+Row = tuple[Any, ...]
+COUNTERS = ("task", "run", "comment", "attachment", "event")
+
+_READ_BOARD = f"SELECT version, {', '.join(f'last_{name}' for name in COUNTERS)} FROM board"
+_SAVE_BOARD = f"UPDATE board SET {', '.join(f'last_{name} = ?' for name in COUNTERS)}"
+_SAVE_EVENT = "INSERT INTO events (id, task_id, run_id, kind, created_ms, payload_json) VALUES (?, ?, ?, ?, ?, ?)"
+_SAVE_COUNT = """
+    INSERT INTO task_counts (status, assignee, tasks) VALUES (?, ?, ?)
+    ON CONFLICT (status, assignee) DO UPDATE SET tasks = task_counts.tasks + excluded.tasks
+"""
+
+
+class Clock(NamedTuple):
+    """Milliseconds. `wall` dates things; `steady` times leases, and ignores sleep and changes of date."""
+
+    wall: Callable[[], int] = lambda: time.time_ns() // 1_000_000
+    steady: Callable[[], int] = lambda: time.monotonic_ns() // 1_000_000
+
+
+class Database(ABC):
+    """One connection, which threads take in turn."""
+
+    errors: tuple[type[Exception], ...]
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.clock = Clock()
+        self._turn = RLock()
+
+    @abstractmethod
+    def begin(self, *, write: bool) -> None:
+        """Start a snapshot, or wait until this is the board's only writer."""
+
+    @abstractmethod
+    def end(self, *, commit: bool) -> None: ...
+
+    @abstractmethod
+    def run(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]: ...
+
+    @abstractmethod
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    @abstractmethod
+    def run_migration(self, script: str) -> None: ...
+
+    @abstractmethod
+    def explain(self, error: Exception) -> StorageError: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator["Tx"]:
+        with self._turn:
+            try:
+                try:
+                    self.begin(write=write)
+                    tx = Tx(self)
+                    yield tx
+                    tx.flush()
+                    self.end(commit=True)
+                except BaseException:
+                    self.end(commit=False)
+                    raise
+            except self.errors as error:
+                raise self.explain(error) from error
+
+    def migrate(self, *, fresh: bool = False) -> None:
+        """Bring the schema up to date, all at once or not at all."""
+        if not fresh:
+            with self.transaction(write=False) as tx:
+                if tx.version == len(schema.MIGRATIONS):
+                    return
+        try:
+            self.begin(write=True)
+            # Read again under the lock: another process may have been first.
+            for script in schema.MIGRATIONS[0 if fresh else Tx(self).version :]:
+                self.run_migration(script)
+            self.run("UPDATE board SET version = ?", (len(schema.MIGRATIONS),))
+            self.end(commit=True)
+        except self.errors as error:
+            raise self.explain(error) from error
+        finally:
+            self.end(commit=False)
+
+
+class Tx:
+    """One transaction, with one reading of the clock. Events and counts are written as it commits."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.rows = database.run
+        version, *counters = database.run(_READ_BOARD)[0]
+        self.version: int = version
+        if version > len(schema.MIGRATIONS):
+            raise StorageError(
+                f"{database.name} has format {version}, and this Taskyard reads up to {len(schema.MIGRATIONS)}. "
+                "Upgrade Taskyard.",
+                code="newer_database",
+            )
+        self.last: dict[str, int] = dict(zip(COUNTERS, counters, strict=True))
+        self.now = database.clock.wall()
+        self.steady = database.clock.steady
+        self.changed = False
+        self.ended_runs: list[Run] = []  # whose keepers must hear of it after the commit
+        self._events: list[Row] = []
+        self._counts: dict[tuple[str, str], int] = {}
+
+    def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, parameters)
+        return rows[0][0] if rows else None
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
+        self.changed = True
+        return self.rows(sql, parameters)
+
+    def execute_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self.changed = True
+            self._database.run_many(sql, rows)
+
+    def next_id(self, counter: str) -> int:
+        # Drawn under the board's write lock, so no smaller id can commit after a reader has passed this one.
+        self.changed = True
+        self.last[counter] += 1
+        return self.last[counter]
+
+    def record(
+        self, task_id: str | None, kind: str, payload: JsonObject | None = None, run_id: int | None = None
+    ) -> None:
+        text = None if payload is None else to_json(payload)
+        self._events.append((self.next_id("event"), task_id, run_id, kind, self.now, text))
+
+    def count(self, status: str, assignee: str | None, change: int) -> None:
+        key = (status, assignee or "")
+        self._counts[key] = self._counts.get(key, 0) + change
+
+    def flush(self) -> None:
+        if self.changed:
+            self.execute_many(_SAVE_EVENT, self._events)
+            self.execute_many(_SAVE_COUNT, [(*key, change) for key, change in self._counts.items() if change])
+            self.execute(_SAVE_BOARD, tuple(self.last.values()))

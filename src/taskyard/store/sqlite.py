@@ -1,0 +1,99 @@
+"""The SQLite driver."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import apsw
+
+from taskyard.model.errors import StorageError
+from taskyard.store.database import Database, Row
+
+_APPLICATION_ID = 0x54594244  # "TYBD"
+_BUSY_SECONDS = 60
+
+
+class SqliteDatabase(Database):
+    errors = (apsw.Error,)
+
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        super().__init__(str(path))
+        if not create:
+            self._refuse_if_empty(path)
+        flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
+        try:
+            self._connection = apsw.Connection(str(path), flags=flags, statementcachesize=256)
+        except apsw.Error as error:
+            raise self.explain(error) from error
+        try:
+            self._prepare(create=create)
+        except BaseException:
+            # Closing would otherwise fold the write-ahead log into a file that is to be left as it is.
+            self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+            self.close()
+            raise
+
+    def _refuse_if_empty(self, path: Path) -> None:
+        """SQLite would take an empty file for a new database, and delete the log beside it.
+
+        Only `stat` may look: closing a plain descriptor of the file drops this process's locks on it.
+        """
+        try:
+            if os.stat(path).st_size == 0:
+                raise self._damaged("the file is empty")
+        except FileNotFoundError:
+            raise self._damaged("the file is missing") from None
+
+    def _prepare(self, *, create: bool) -> None:
+        try:
+            self._connection.set_busy_timeout(_BUSY_SECONDS * 1000)
+            # Otherwise a statement is planned again whenever a parameter might match a partial index.
+            self._connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
+            # fullfsync is for macOS, whose plain fsync leaves the data in the drive's cache.
+            self.run("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
+            if create:
+                self.run(f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA journal_mode = WAL")
+            elif self.run("PRAGMA application_id") != [(_APPLICATION_ID,)]:
+                raise self._damaged("it is not a Taskyard board")
+        except apsw.Error as error:
+            raise self.explain(error) from error
+        self.migrate(fresh=create)
+
+    def begin(self, *, write: bool) -> None:
+        self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def end(self, *, commit: bool) -> None:
+        if self._connection.in_transaction:
+            self._connection.execute("COMMIT" if commit else "ROLLBACK")
+
+    def run(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
+        return self._connection.execute(sql, parameters).fetchall()
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        self._connection.executemany(sql, rows)
+
+    def run_migration(self, script: str) -> None:
+        self.run(script)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def explain(self, error: Exception) -> StorageError:
+        if isinstance(error, apsw.CorruptError | apsw.NotADBError):
+            self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+            return self._damaged(str(error))
+        if isinstance(error, apsw.BusyError):
+            return StorageError(
+                f"Another process has held {self.name} for {_BUSY_SECONDS} s. Nothing was changed; try again.",
+                code="busy",
+            )
+        if isinstance(error, apsw.FullError):
+            return StorageError(f"The disk of {self.name} is full. Nothing was changed; free some space.", code="full")
+        return StorageError(f"Cannot use {self.name}: {error}. Check its permissions and its disk, then try again.")
+
+    def _damaged(self, cause: str) -> StorageError:
+        return StorageError(
+            f"The database {self.name} is damaged: {cause}. It was left as it is. "
+            "Keep a copy of its directory, then restore the file from a backup.",
+            code="damaged_database",
+        )
