@@ -1,0 +1,1 @@
+"""Reconcile, admit, start; and the keeper that tends each run."""
