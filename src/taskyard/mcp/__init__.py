@@ -1,0 +1,1 @@
+"""The board's tools for agents, over the Model Context Protocol."""

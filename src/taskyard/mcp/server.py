@@ -1,0 +1,78 @@
+"""The MCP server: each actor is offered only the tools that it may use."""
+
+import inspect
+import json
+from typing import Any
+
+import anyio
+import anyio.to_thread
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from pydantic import ValidationError
+
+from taskyard import __version__
+from taskyard.board import Board
+from taskyard.mcp.tools import TOOLS
+from taskyard.model import values, views
+from taskyard.model.errors import InvalidInput, StorageError, TaskyardError
+from taskyard.model.records import JsonObject
+
+_INSTRUCTIONS = (
+    "A durable task board. A task goes to a profile, whose worker runs it as a separate process. "
+    "Hand-offs, questions and comments stay on the task, where people and later workers read them."
+)
+
+
+def build(board: Board) -> Server[Any]:
+    async def list_tools(
+        _: ServerRequestContext[Any], __: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=await anyio.to_thread.run_sync(_describe, board))
+
+    async def call_tool(_: ServerRequestContext[Any], request: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            reply = await anyio.to_thread.run_sync(_call, board, request.name, request.arguments or {})
+        except TaskyardError as error:
+            reply = views.error(error)
+        except OSError as error:
+            reply = views.error(StorageError(str(error)))
+        text = types.TextContent(type="text", text=json.dumps(reply, ensure_ascii=False))
+        return types.CallToolResult(content=[text], is_error="error" in reply)
+
+    return Server(
+        "board", version=__version__, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+
+
+def serve_stdio(board: Board) -> None:
+    async def serve() -> None:
+        server = build(board)
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    anyio.run(serve)
+
+
+def _describe(board: Board) -> list[types.Tool]:
+    described = []
+    for name, tool in TOOLS.items():
+        if tool.is_for(board):
+            schema = tool.model_json_schema()
+            del schema["description"]
+            annotations = types.ToolAnnotations(read_only_hint=tool.needs is None or name == "kanban_list")
+            described.append(
+                types.Tool(name=name, description=inspect.getdoc(tool), input_schema=schema, annotations=annotations)
+            )
+    return described
+
+
+def _call(board: Board, name: str, arguments: JsonObject) -> JsonObject:
+    tool = TOOLS[values.one_of(name, "tool", TOOLS)]
+    try:
+        call = tool.model_validate(arguments)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
+        raise InvalidInput(f"{'; '.join(problems)}. {name} takes {', '.join(tool.model_fields)}.") from None
+    return call.run(board.on(call.board) if call.board else board)
