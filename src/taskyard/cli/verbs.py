@@ -13,7 +13,7 @@ from taskyard.model.records import Task
 
 # For each heading of `kanban --help`: the modules, and the verbs in each. `profile create` is `profile_create`.
 GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Start": {"setup": ("init",)},
+    "Start": {"demo": ("demo",), "setup": ("init",)},
     "Add work": {"creating": ("create", "link", "unlink", "assign")},
     "Run it": {"running": ("run", "serve", "dispatch"), "steering": ("pause", "resume")},
     "Look": {
