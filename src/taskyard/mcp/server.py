@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from taskyard import __version__
 from taskyard.board import Board
+from taskyard.mcp.schemas import input_schema
 from taskyard.mcp.tools import TOOLS
 from taskyard.model import values, views
 from taskyard.model.errors import InvalidInput, StorageError, TaskyardError
@@ -59,8 +60,7 @@ def _describe(board: Board) -> list[types.Tool]:
     described = []
     for name, tool in TOOLS.items():
         if tool.is_for(board):
-            schema = tool.model_json_schema()
-            del schema["description"]
+            schema = input_schema(tool, board.actor)
             annotations = types.ToolAnnotations(read_only_hint=tool.needs is None or name == "kanban_list")
             described.append(
                 types.Tool(name=name, description=inspect.getdoc(tool), input_schema=schema, annotations=annotations)
@@ -70,8 +70,10 @@ def _describe(board: Board) -> list[types.Tool]:
 
 def _call(board: Board, name: str, arguments: JsonObject) -> JsonObject:
     tool = TOOLS[values.one_of(name, "tool", TOOLS)]
+    # Many models fill in every parameter, with null for those that they mean to leave out.
+    given = {key: value for key, value in arguments.items() if value is not None or key not in tool.model_fields}
     try:
-        call = tool.model_validate(arguments)
+        call = tool.model_validate(given)
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
         raise InvalidInput(f"{'; '.join(problems)}. {name} takes {', '.join(tool.model_fields)}.") from None

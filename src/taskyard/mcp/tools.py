@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from taskyard.board import Board
+from taskyard.model import values
 from taskyard.model.actors import Action
 from taskyard.model.errors import InvalidInput
 from taskyard.model.records import JsonObject, Task
@@ -13,6 +14,11 @@ from taskyard.model.states import Status
 
 TOOLS: dict[str, type["Tool"]] = {}
 _SHOWN_HISTORY = 50
+_LISTED = (
+    *("id", "title", "assignee", "status", "block_kind", "block_reason", "priority", "tenant"),
+    *("workspace_kind", "workspace_path", "project_id", "created_by", "created_at", "started_at", "completed_at"),
+    *("current_run_id", "model_override"),
+)
 
 OwnTask = Annotated[str | None, Field(description="Leave this out to mean your own task.")]
 Summary = Annotated[
@@ -23,7 +29,7 @@ Artifacts = Annotated[list[str], Field(description="Files to keep as attachments
 
 
 class Tool(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
     needs: ClassVar[Action | None]  # None for a tool that only reads
 
@@ -94,8 +100,9 @@ class List(Tool):
     @staticmethod
     def _row(board: Board, task: Task) -> JsonObject:
         parents, children = board.links(task.id)
-        row = {key: value for key, value in board.as_json(task).items() if key not in ("body", "result")}
-        return row | {
+        whole = board.as_json(task)
+        return {key: whole[key] for key in _LISTED} | {
+            "block_reason": values.first_line(whole["block_reason"]) or None,
             "parents": parents,
             "children": children,
             "parent_count": len(parents),
