@@ -15,6 +15,7 @@ from taskyard.model.errors import InvalidInput
 from taskyard.model.records import Ending, JsonObject
 
 _SERVER = "board"
+_NO_TOOLS = "Claude Code had no board tools, because `kanban mcp` did not start."
 # In `dontAsk` mode, any other tool that needs permission is denied instead of waiting for an answer.
 _ALLOWED_TOOLS = f"Bash,Edit,Write,Read,Glob,Grep,NotebookEdit,WebFetch,WebSearch,mcp__{_SERVER}"
 # Of the Agent SDK's SDKAssistantMessageError, the kinds that no retry mends.
@@ -88,10 +89,10 @@ class ClaudeLane(Lane):
             return Ending(
                 "respawn_guarded", f"Claude Code's account was refused: {words}", details={"reason": "blocker_auth"}
             )
-        if result.get("is_error") and (error == "rate_limit" or status == 429):
+        if result.get("is_error") and (error in ("rate_limit", "overloaded") or status in (429, 529)):
             return Ending("rate_limited", words, resets_ms=resets_at and resets_at * 1000)
-        if exited.code == 0 and (state := _server_state(exited.log)) not in (None, "connected"):
-            return Ending("spawn_failed", quoting(f"Claude Code had no board tools: `kanban mcp` was {state}.", words))
+        if exited.code == 0 and any(map(_started_without_tools, _events(runlog.LogReader(exited.log).read()))):
+            return Ending("spawn_failed", quoting(_NO_TOOLS, words))
         return ordinary_ending(exited, words)
 
     def readable(self, line: str) -> str:
@@ -100,8 +101,9 @@ class ClaudeLane(Lane):
                 return line
             case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
                 return "".join(f"{text}\n" for block in blocks if (text := _block(block)))
-            case {"type": "system", "subtype": "init", "model": model}:
-                return f"[Claude Code started with {model}]\n"
+            case {"type": "system", "subtype": "init", "model": model} as start:
+                problem = f"[{_NO_TOOLS}]\n" if _started_without_tools(start) else ""
+                return f"[Claude Code started with {model}]\n{problem}"
             case {"type": "system", "subtype": "api_retry", "error": error}:
                 return f"[The model request failed ({error}); trying again]\n"
             case {"type": "result"} as result:
@@ -134,12 +136,11 @@ def _said(result: JsonObject) -> str:
     return said.replace("\0", "").encode(errors="replace").decode().strip()
 
 
-def _server_state(log: str) -> str | None:
-    for event in _events(runlog.LogReader(log).read()):
-        match event:
-            case {"subtype": "init", "mcp_servers": list(servers)}:
-                return next((str(each.get("status")) for each in servers if each.get("name") == _SERVER), "absent")
-    return None
+def _started_without_tools(event: JsonObject) -> bool:
+    match event:
+        case {"subtype": "init", "mcp_servers": list(servers)}:
+            return not any(each.get("name") == _SERVER and each.get("status") == "connected" for each in servers)
+    return False
 
 
 def _block(block: Any) -> str:
