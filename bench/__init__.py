@@ -1,0 +1,1 @@
+"""Taskyard and Hermes, measured side by side. Hermes's Python imports this package too, so it stays empty."""
