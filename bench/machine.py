@@ -19,7 +19,7 @@ import taskyard
 from bench.measuring import check
 
 ROOT = Path(__file__).parents[1]
-TOOLS = ROOT / ".tools"
+TOOLS = (ROOT / ".tools").resolve()  # It may be a link, and installed scripts keep the path of their Python.
 HERMES_VERSION = "0.19.0"
 HERMES_BIN = TOOLS / f"hermes-agent-{HERMES_VERSION}" / "bin"
 ISOLATED = "--isolated"
@@ -60,7 +60,7 @@ def bring_loopback_up() -> None:
 def describe(*, isolated: bool) -> str:
     ask = "import importlib.metadata as m, sqlite3; print(m.version('hermes-agent'), sqlite3.sqlite_version)"
     hermes, sqlite = subprocess.check_output([HERMES_BIN / "python", "-I", "-c", ask], text=True).split()
-    mounts = [mount for mount in psutil.disk_partitions(all=True) if TOOLS.resolve().is_relative_to(mount.mountpoint)]
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if TOOLS.is_relative_to(mount.mountpoint)]
     filesystem = max(reversed(mounts), key=lambda mount: len(mount.mountpoint)).fstype
     return (
         f"- Taskyard {taskyard.__version__} (SQLite {apsw.sqlite_lib_version()}) and hermes-agent {hermes} "
