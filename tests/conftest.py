@@ -40,7 +40,12 @@ def clock():
 
 
 @pytest.fixture
-def board(tmp_path, clock):
+def open_board():
+    return lambda home, clock: Board.open(home=home, clock=clock)
+
+
+@pytest.fixture
+def board(open_board, tmp_path, clock):
     """The kernel alone, on a clock that the test moves."""
-    with Board.open(home=tmp_path / "home", clock=clock.clock) as board:
+    with open_board(tmp_path / "home", clock.clock) as board:
         yield board

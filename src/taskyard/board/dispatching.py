@@ -149,9 +149,12 @@ class DispatchBoard(Board):
                 and size <= limits.ATTACHMENT_BYTES
                 and len(os.fsencode(source.name)) < 240
             ):
-                target = next(path for path in self._free_names(task, source.name) if not path.exists())
-                os.link(source, target)
-                linked.append(Copied(target, size))
+                # The link may be there already, from a dispatcher that died before it could record it.
+                names = self._free_names(task, source.name)
+                target = next(path for path in names if not path.exists() or path.samefile(source))
+                if not target.exists():
+                    os.link(source, target)
+                linked += [] if (target.name, size) in kept else [Copied(target, size)]
         if linked:
             self._sync(task)
             with self._write("manage", "dispatch") as tx:

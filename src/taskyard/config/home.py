@@ -79,7 +79,7 @@ class Home:
         return BoardDir(self.boards / values.slug(slug, "board name"))
 
     def slugs(self) -> list[str]:
-        return sorted(each.name for each in os.scandir(self.boards) if each.name[0].isalnum() and each.is_dir())
+        return sorted(each.name for each in os.scandir(self.boards) if values.is_slug(each.name) and each.is_dir())
 
     def current_slug(self) -> str:
         """The board meant when none is named."""

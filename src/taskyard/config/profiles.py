@@ -11,7 +11,7 @@ from taskyard.config import files, yamlfile
 from taskyard.config.live import LiveFile
 from taskyard.config.yamlfile import optional
 from taskyard.model import values
-from taskyard.model.errors import BadFile, InvalidInput, NotFound, Refused, TaskyardError
+from taskyard.model.errors import BadFile, InvalidInput, NotFound, Refused
 
 FINISHES = ("tool", "exit-code")
 
@@ -57,13 +57,11 @@ class Profiles:
         return self._directory / values.slug(name, "profile name") / "profile.yaml"
 
     def exists(self, name: str) -> bool:
-        try:
-            return self.file(name).exists()
-        except TaskyardError:
-            return False  # An assignee may be any name, such as a person's.
+        """Any text may be asked about, since an assignee can also be a person."""
+        return values.is_slug(name) and os.path.exists(f"{self._directory}/{name}/profile.yaml")
 
     def names(self) -> list[str]:
-        return sorted(name for name in os.listdir(self._directory) if name == name.lower() and self.exists(name))
+        return sorted(name for name in os.listdir(self._directory) if self.exists(name))
 
     def find(self, name: str) -> Profile | None:
         if name not in self._files:
@@ -99,7 +97,7 @@ class Profiles:
 
     def remove(self, name: str) -> Path:
         """Set the profile's directory aside, since its `.env` may hold the only copy of a key."""
-        if not self.exists(name):
+        if not self.exists(name.lower()):
             self.get(name)
         directory = self.file(name).parent
         return directory.rename(files.hidden_sibling(directory))

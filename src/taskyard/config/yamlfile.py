@@ -99,16 +99,16 @@ def edit(path: Path, changes: Mapping[str, object]) -> None:
             raise BadFile(f"{path}, line 1: expected lines of the form `name: value`. Mend it in an editor.")
         yaml = YAML()
         yaml.preserve_quotes, yaml.width = True, 4096
-        document = yaml.load(text)
-        output = io.StringIO()
-        if document is None:  # Nothing but comments, which the loader drops.
-            document = {}
-            output.writelines(f"{line}\n" for line in text.splitlines() if line.lstrip().startswith("#"))
+        document = yaml.load(text) or {}
         for key, value in changes.items():
             if value is None:
                 document.pop(key, None)
             else:
                 document[key] = list(value) if isinstance(value, tuple) else value
+        output = io.StringIO()
         if document:
             yaml.dump(document, output)
-        files.write_atomically(path, output.getvalue())
+        # The library hangs each comment on a key, and so drops those that have none left.
+        dumped = output.getvalue()
+        dropped = [f"{line}\n" for line in text.splitlines() if line.startswith("#") and line not in dumped]
+        files.write_atomically(path, "".join(dropped) + dumped)

@@ -81,7 +81,7 @@ def stop(find: "Callable[[], set[int]]", pause: "Callable[[float], object]") -> 
 
 
 def _signal(pids: set[int], number: int) -> None:
-    for pid in pids:
+    for pid in sorted(pids):  # Parents first, as a rule, or a shell would see its child die and go on to the next line.
         try:  # noqa: SIM105
             os.kill(pid, number)
         except (ProcessLookupError, PermissionError):

@@ -66,10 +66,14 @@ def assignee(value: object, what: str = "assignee") -> str | None:
     return None if name in ("none", "null", "-", "") else name
 
 
+def is_slug(name: str) -> bool:
+    """Whether a name is safe as a directory's."""
+    return 0 < len(name) <= 64 and name[0].isalnum() and not name.strip("abcdefghijklmnopqrstuvwxyz0123456789_-")
+
+
 def slug(value: object, what: str) -> str:
-    """A name that is safe as a directory's."""
     name = label(value, what).lower()
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
+    if not is_slug(name):
         raise InvalidInput(
             f"{shown(value)} is not a valid {what}. Use 1 to 64 letters, digits, - or _, with no - or _ first."
         )

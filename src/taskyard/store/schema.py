@@ -67,8 +67,7 @@ CREATE TABLE tasks (
 CREATE UNIQUE INDEX tasks_by_key ON tasks (idempotency_key) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX tasks_in_order ON tasks (priority DESC, seq);
 CREATE INDEX tasks_queued ON tasks (status, assignee, priority DESC, seq);
-CREATE INDEX tasks_ready_since ON tasks (status_ms) WHERE status = 'ready';
-CREATE INDEX tasks_not_noted ON tasks (status, assignee, skip_noted) WHERE status = 'ready' AND skip_noted = 0;
+CREATE INDEX tasks_ready ON tasks (status, assignee, skip_noted, status_ms) WHERE status = 'ready';
 CREATE INDEX tasks_by_tenant ON tasks (tenant) WHERE tenant IS NOT NULL;
 CREATE INDEX tasks_by_origin ON tasks (origin_id) WHERE origin_id IS NOT NULL;
 CREATE INDEX tasks_scheduled ON tasks (scheduled_ms) WHERE scheduled_ms IS NOT NULL;

@@ -25,6 +25,7 @@ class Table(Generic[Record]):
     def __init__(self, name: str, record: type[Record]) -> None:
         self.name = name
         self.record: type[Record] = record
+        self._positions = {field: position for position, field in enumerate(record._fields)}
         self._select = f"SELECT {', '.join(record._fields)} FROM {name} "
         self._insert = f"INSERT INTO {name} ({', '.join(record._fields)}) VALUES ({marks(len(record._fields))})"
 
@@ -47,4 +48,7 @@ class Table(Generic[Record]):
             f"UPDATE {self.name} SET {' = ?, '.join(changes)} = ? WHERE {record._fields[0]} = ?",
             (*changes.values(), record[0]),
         )
-        return record._replace(**changes)
+        values = list(record)  # Several times faster than `_replace`, which every transition would feel.
+        for name, value in changes.items():
+            values[self._positions[name]] = value
+        return self.record._make(values)

@@ -107,12 +107,18 @@ def queue(tx: Tx, status: Status, assignee: str, skip_directories: Collection[st
 
 
 def not_noted(tx: Tx, assignee: str) -> list[Task]:
-    return TASKS.select(tx, "WHERE status = 'ready' AND skip_noted = 0 AND assignee = ? ORDER BY seq", (assignee,))
+    clauses = "WHERE status = 'ready' AND assignee = ? AND skip_noted = 0 ORDER BY status_ms, seq"
+    return TASKS.select(tx, clauses, (assignee,))
 
 
 def oldest_ready_ms(tx: Tx) -> int | None:
-    oldest: int | None = tx.value("SELECT status_ms FROM tasks WHERE status = 'ready' ORDER BY status_ms LIMIT 1")
-    return oldest
+    """One look at each stretch of the index of ready tasks. An index of its own would slow every write."""
+    moments = []
+    for _, assignee, _ in counts(tx, ["ready"]):
+        whose, parameters = ("assignee IS NULL", ()) if assignee is None else ("assignee = ?", (assignee,))
+        sql = f"SELECT min(status_ms) FROM tasks WHERE status = 'ready' AND {whose} AND skip_noted = ?"
+        moments += [tx.value(sql, (*parameters, noted)) for noted in (0, 1)]
+    return min((moment for moment in moments if moment is not None), default=None)
 
 
 def due(tx: Tx) -> list[Task]:
