@@ -35,9 +35,6 @@ class Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InvalidInput(f"{message.replace(_LITERAL, '')}. See `{self.prog} --help`.", code="usage")
 
-    def print_help(self, file: Any = None) -> NoReturn:
-        raise Help(self.format_help())
-
 
 def parse(arguments: Sequence[str]) -> tuple[Verb, Namespace]:
     name, rest = _split(list(arguments))
@@ -45,7 +42,11 @@ def parse(arguments: Sequence[str]) -> tuple[Verb, Namespace]:
     if "--" in rest:
         end = rest.index("--")
         rest[end:] = [_LITERAL + word for word in rest[end + 1 :]]
-    return verb, parser_for(name, verb).parse_intermixed_args(rest)
+    parser = parser_for(name, verb)
+    if "-h" in rest or "--help" in rest:
+        raise Help(parser.format_help())
+    parser.usage = ""  # Otherwise every parse would lay it out first.
+    return verb, parser.parse_intermixed_args(rest)
 
 
 def parser_for(name: str, verb: Verb) -> Parser:

@@ -41,6 +41,8 @@ def unfinished_parents(tx: Tx, task_id: str) -> list[Task]:
 
 def release_children(tx: Tx, parent_id: str) -> list[str]:
     """Count a finished parent off each child. Gives the children that waited for it alone, oldest first."""
+    if not tx.rows("SELECT 1 FROM links WHERE parent_id = ? LIMIT 1", (parent_id,)):
+        return []
     rows = tx.execute(
         f"UPDATE tasks SET open_parents = open_parents - 1 WHERE {_CHILDREN} RETURNING seq, id, open_parents",
         (parent_id,),

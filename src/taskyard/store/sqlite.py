@@ -52,6 +52,8 @@ class SqliteDatabase(Database):
             # fullfsync is for macOS, whose plain fsync leaves the data in the drive's cache.
             self.run("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")
             if create:
+                # A transition touches a row in about ten trees, and each page that it touches is synced whole.
+                self.run("PRAGMA page_size = 1024")
                 self.run(f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA journal_mode = WAL")
             elif self.run("PRAGMA application_id") != [(_APPLICATION_ID,)]:
                 raise self._damaged("it is not a Taskyard board")
