@@ -1,17 +1,20 @@
 """The kernel: the only code that changes a board, and the only place for validation and permissions."""
 
+from taskyard.board.boards import Boards
 from taskyard.board.claims import Claim, Claiming
-from taskyard.board.creating import Creating
-from taskyard.board.explaining import Explaining
+from taskyard.board.finding import Finding
 from taskyard.board.graph import Linking
+from taskyard.board.keeping import Keeping
 from taskyard.board.lifecycle import Lifecycle
 from taskyard.board.pausing import Pausing
+from taskyard.board.planning import Planning
 from taskyard.board.reading import Reading
+from taskyard.board.scheduling import Scheduling
 
 __all__ = ["Board", "Claim"]
 
 
-class Board(Creating, Linking, Claiming, Lifecycle, Pausing, Reading, Explaining):
+class Board(Planning, Scheduling, Linking, Claiming, Lifecycle, Pausing, Reading, Finding, Keeping, Boards):
     """One board, as one actor sees it. Each method is one transaction.
 
     >>> with Board.open() as board:

@@ -9,7 +9,7 @@ from taskyard.board import drafts, graph, moves
 from taskyard.board.drafts import Draft, TaskFields
 from taskyard.board.session import Session
 from taskyard.model import limits
-from taskyard.model.errors import Forbidden, LimitExceeded
+from taskyard.model.errors import Forbidden, LimitExceeded, Refused
 from taskyard.model.records import Task
 from taskyard.model.states import Status
 from taskyard.store import links, runs, tasks
@@ -34,6 +34,8 @@ class Creating(Session):
         """The columns that follow from who creates a task, having checked that they may."""
         given = draft.columns
         columns: dict[str, Any] = {"created_by": self._signature(given.get("created_by"), "creator")}
+        if given.get("workspace_path") == "":
+            columns["workspace_path"] = self._default_directory()
         if self.actor.kind == "person":
             return columns
         if "max_runs" in given:
@@ -62,6 +64,16 @@ class Creating(Session):
             "family_id": origin.family_id or origin.id,
             "depth": origin.depth + 1,
         }
+
+    def _default_directory(self) -> str:
+        from taskyard.config import boardinfo
+
+        if (path := boardinfo.read(self.dir.path).default_workdir) is None:
+            raise Refused(
+                f"Board {self.slug} has no default directory. Use dir:PATH, or set one with "
+                f"`kanban boards set-default-workdir {self.slug} PATH`."
+            )
+        return path
 
     def _permit_directory(self, path: str, origin: Task) -> None:
         permitted = [*self.home.settings.permitted_dirs, *filter(None, [origin.workspace_path])]

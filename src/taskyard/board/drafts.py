@@ -1,6 +1,5 @@
 """What a caller may say about a new task, and the checks on each field."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
@@ -17,7 +16,7 @@ class TaskFields(TypedDict, total=False):
     parents: Iterable[str]
     tenant: str | None
     priority: int
-    workspace: str | None  # `scratch` or `dir:PATH`
+    workspace: str | None  # `scratch`, `dir:PATH`, or `dir` for the board's default directory
     shared: bool
     triage: bool
     hold: str | None  # the reason
@@ -65,18 +64,13 @@ def _skills(value: object, what: str) -> str | None:
 
 
 def _directory(value: object, what: str) -> str | None:
-    """The path of a `dir:` workspace, or None for scratch."""
-    kind, _, path = values.label(value, what, 4096).partition(":")
-    if kind == "scratch" and not path:
-        return None
+    """The path of a `dir:` workspace, "" for the board's default directory, or None for scratch."""
+    kind, colon, path = values.label(value, what, 4096).partition(":")
+    if kind in ("scratch", "dir") and not colon:
+        return None if kind == "scratch" else ""
     if kind != "dir" or not path:
         raise InvalidInput(f"Unknown workspace {values.shown(value)}. Use scratch, or dir:PATH with an absolute path.")
-    if not os.path.isabs(path := os.path.expanduser(path.strip())):
-        raise InvalidInput(
-            f"The workspace path {values.shown(path)} is relative, and would change meaning with the dispatcher's "
-            f"directory. Write it in full, as in dir:{os.path.abspath(path)}"
-        )
-    return os.path.normpath(path)
+    return values.absolute_path(path, "workspace path")
 
 
 # For each field: the column that it fills, and its check.
@@ -112,7 +106,7 @@ def draft(fields: Mapping[str, object]) -> Draft:
     if "title" not in columns:
         raise InvalidInput("A task needs a title.")
     triage = columns.pop("triage", False)
-    if columns.get("workspace_path"):
+    if columns.get("workspace_path") is not None:
         columns["workspace_kind"] = "dir"
     elif columns.get("shared"):
         raise InvalidInput("Only a dir: workspace can be shared. Name one, or leave shared out.")

@@ -98,7 +98,8 @@ def _split(words: list[str]) -> tuple[str, list[str]]:
 
 def _overview() -> str:
     groups = (
-        f"{title}:\n{_listing([name for names in group.values() for name in names])}" for title, group in GROUPS.items()
+        f"{title}:\n{_listing([name for names in group.values() for name in names.split(', ')])}"
+        for title, group in GROUPS.items()
     )
     return "\n".join([_OVERVIEW, *groups]) + _FIRST_STEPS
 

@@ -12,30 +12,49 @@ from taskyard.model.errors import StorageError, TaskyardError
 from taskyard.model.records import Task
 
 # For each heading of `kanban --help`: the modules, and the verbs in each. `profile create` is `profile_create`.
-GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Start": {"demo": ("demo",), "setup": ("init",)},
-    "Add work": {"creating": ("create", "link", "unlink", "assign")},
-    "Run it": {"running": ("run", "serve", "dispatch"), "steering": ("pause", "resume")},
+GROUPS: dict[str, dict[str, str]] = {
+    "Start": {"demo": "demo", "setup": "init"},
+    "Add work": {"creating": "create, link, unlink, assign", "planning": "apply, swarm"},
+    "Run it": {"running": "run, serve, dispatch", "steering": "pause, resume"},
     "Look": {
-        "looking": ("list", "show", "why", "runs", "context", "stats"),
-        "following": ("log", "tail", "watch", "wait"),
+        "looking": "list, show, why, runs, context, stats",
+        "following": "log, tail, watch, wait",
+        "finding": "inbox, search, graph, diagnostics, assignees",
     },
-    "Step in": {"steering": ("answer", "comment", "block", "unblock", "archive")},
-    "Work on a task": {"working": ("claim", "heartbeat", "complete", "mcp")},
+    "Step in": {
+        "steering": "answer, comment, block, unblock, edit, promote, reassign, reclaim, cancel, archive",
+        "reviewing": "approve, request-changes, reopen-review",
+    },
+    "Work on a task": {"working": "claim, heartbeat, complete, mcp", "reviewing": "request-review"},
+    "Files": {"attaching": "attach, attachments, attach-rm"},
+    "Schedules": {"schedules": "schedules list, schedules pause, schedules resume, schedules rm"},
+    "Boards": {
+        "boards": "boards list, boards create, boards switch, boards show, boards rename, boards rm, boards restore, "
+        "boards set-default-workdir"
+    },
+    "Keep data": {"keeping": "backup, restore, export, import, gc"},
     "Set up": {
-        "profiles": (
-            "profile create",
-            "profile list",
-            "profile show",
-            "profile edit",
-            "profile describe",
-            "profile rm",
-        ),
-        "setup": ("config show", "config get", "config set", "config unset"),
+        "profiles": "profile create, profile list, profile show, profile edit, profile describe, profile rm",
+        "setup": "config show, config get, config set, config unset",
+        "doctor": "doctor",
+        "shell": "shell",
+        "completion": "completion",
+        "service": "service install, service uninstall",
     },
 }
-MODULES = {name: module for group in GROUPS.values() for module, names in group.items() for name in names}
-ALIASES = {"ls": "list", "profile ls": "profile list"}
+MODULES = {name: module for group in GROUPS.values() for module, names in group.items() for name in names.split(", ")}
+ALIASES = {
+    "ls": "list",
+    "diag": "diagnostics",
+    "profile ls": "profile list",
+    "schedules ls": "schedules list",
+    "boards ls": "boards list",
+    "boards new": "boards create",
+    "boards use": "boards switch",
+    "boards current": "boards show",
+    "boards remove": "boards rm",
+    "boards delete": "boards rm",
+}
 
 
 class Call:

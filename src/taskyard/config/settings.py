@@ -1,13 +1,11 @@
 """The keys of `config.yaml`. Each is declared once, with its check, its meaning and its default."""
 
-import os
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from taskyard.config import yamlfile
 from taskyard.config.yamlfile import optional
 from taskyard.model import values
-from taskyard.model.errors import InvalidInput
 
 _positive = optional(values.positive)
 _duration = optional(values.duration)
@@ -27,11 +25,7 @@ def _profiles(value: object, what: str) -> tuple[str, ...]:
 
 
 def _directories(value: object, what: str) -> tuple[str, ...]:
-    paths = tuple(os.path.expanduser(path) for path in _items(value, what))
-    for path in paths:
-        if not os.path.isabs(path):
-            raise InvalidInput(f"{what} needs absolute paths, and {values.shown(path)} is relative.")
-    return paths
+    return tuple(values.absolute_path(path, f"{what} entry") for path in _items(value, what))
 
 
 class Settings(NamedTuple):
@@ -54,6 +48,8 @@ class Settings(NamedTuple):
     default_reviewer: Annotated[str | None, values.assignee, "Reviews when no reviewer is named"] = None
     review_dispatch: Annotated[bool, _boolean, "Whether reviewers are started; false leaves review to people"] = True
     permitted_dirs: Annotated[tuple[str, ...], _directories, "Where workers may create dir: tasks"] = ()
+    stranded_threshold_seconds: Annotated[int, _positive_duration, "Wait in ready that diagnostics warns of"] = 1800
+    blocked_stale_hours: Annotated[int, _positive, "Age of a block that diagnostics warns of"] = 24
     trash_days: Annotated[int, optional(values.count), "Days that a finished scratch workspace is kept"] = 7
 
 

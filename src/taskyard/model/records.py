@@ -141,6 +141,19 @@ class Pause(NamedTuple):
         return self.until_ms is None or (other.until_ms is not None and other.until_ms <= self.until_ms)
 
 
+class Schedule(NamedTuple):
+    id: str
+    cron: str
+    timezone: str
+    created_by: str
+    created_ms: int
+    paused: bool
+    next_due_ms: int | None  # None if it has no further due time
+    last_task_id: str | None
+    idempotency_key: str | None
+    task_json: str  # the title and fields of each task that it creates
+
+
 class Reason(NamedTuple):
     """Why a task is not running now, and what would change that."""
 

@@ -77,6 +77,11 @@ EVENT_KINDS = (
     "terminal_worker_reaped",
     "skipped_nonspawnable",
     "tip_scratch_workspace",
+    "schedule_created",
+    "schedule_paused",
+    "schedule_resumed",
+    "schedule_removed",
+    "schedule_skipped",
     "paused",
     "resumed",
 )

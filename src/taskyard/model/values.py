@@ -1,6 +1,7 @@
 """Checks for single values. Each takes the value and the name that the user knows it by."""
 
 import json
+import os.path
 import re
 from collections.abc import Collection, Iterable
 from typing import TypeVar
@@ -78,6 +79,15 @@ def slug(value: object, what: str) -> str:
             f"{shown(value)} is not a valid {what}. Use 1 to 64 letters, digits, - or _, with no - or _ first."
         )
     return name
+
+
+def absolute_path(value: object, what: str) -> str:
+    if not os.path.isabs(path := os.path.expanduser(label(value, what, 4096))):
+        raise InvalidInput(
+            f"The {what} {shown(path)} is relative, and would change meaning with the dispatcher's directory. "
+            "Write it in full, starting with / or ~."
+        )
+    return os.path.normpath(path)
 
 
 def integer(value: object, what: str, least: int = -limits.LARGEST_NUMBER) -> int:

@@ -13,7 +13,8 @@ from taskyard.model.values import to_json
 from taskyard.store import schema
 
 Row = tuple[Any, ...]
-COUNTERS = ("task", "run", "comment", "attachment", "event")
+# The last id drawn for each table; `collected` is the newest event that was ever deleted.
+COUNTERS = ("task", "run", "comment", "attachment", "event", "collected")
 
 _READ_BOARD = f"SELECT version, {', '.join(f'last_{name}' for name in COUNTERS)} FROM board"
 _SAVE_BOARD = f"UPDATE board SET {', '.join(f'last_{name} = ?' for name in COUNTERS)}"

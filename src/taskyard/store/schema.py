@@ -7,7 +7,8 @@ CREATE TABLE board (
     last_run INTEGER NOT NULL DEFAULT 0,
     last_comment INTEGER NOT NULL DEFAULT 0,
     last_attachment INTEGER NOT NULL DEFAULT 0,
-    last_event INTEGER NOT NULL DEFAULT 0
+    last_event INTEGER NOT NULL DEFAULT 0,
+    last_collected INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 INSERT INTO board (version) VALUES (0);
 
@@ -148,6 +149,20 @@ CREATE TABLE attachments (
     created_ms INTEGER NOT NULL,
     UNIQUE (task_id, filename)
 ) STRICT;
+
+CREATE TABLE schedules (
+    id TEXT PRIMARY KEY,
+    cron TEXT NOT NULL,
+    timezone TEXT NOT NULL,
+    created_by TEXT NOT NULL,
+    created_ms INTEGER NOT NULL,
+    paused INTEGER NOT NULL,
+    next_due_ms INTEGER,
+    last_task_id TEXT REFERENCES tasks (id),
+    idempotency_key TEXT UNIQUE,
+    task_json TEXT NOT NULL
+) STRICT;
+CREATE INDEX schedules_due ON schedules (next_due_ms) WHERE paused = 0;
 
 CREATE TABLE pauses (
     profile TEXT PRIMARY KEY,

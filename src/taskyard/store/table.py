@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
 from typing import Any, Generic, TypeVar
 
-from taskyard.model.records import Attachment, Comment, Event, Pause, Run, Task
+from taskyard.model.records import Attachment, Comment, Event, Pause, Run, Schedule, Task
 from taskyard.store.database import Tx
 
-Record = TypeVar("Record", Task, Run, Comment, Event, Attachment, Pause)
+Record = TypeVar("Record", Task, Run, Comment, Event, Attachment, Pause, Schedule)
 Item = TypeVar("Item")
 
 

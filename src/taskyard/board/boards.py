@@ -1,0 +1,7 @@
+"""The home's boards."""
+
+from taskyard.board.session import Session
+
+
+class Boards(Session):
+    pass

@@ -1,0 +1,7 @@
+"""Finding out: search, the inbox, diagnostics and the graph."""
+
+from taskyard.board.explaining import Explaining
+
+
+class Finding(Explaining):
+    pass

@@ -1,0 +1,7 @@
+"""Recurring schedules."""
+
+from taskyard.board.creating import Creating
+
+
+class Scheduling(Creating):
+    pass
