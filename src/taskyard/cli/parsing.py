@@ -1,6 +1,6 @@
 """From a command line to a verb and its options."""
 
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NoReturn
@@ -62,30 +62,50 @@ def parser_for(name: str, verb: Verb) -> Parser:
     return parser
 
 
-def add_arguments(parser: ArgumentParser, verb: Verb) -> None:
+def add_arguments(parser: ArgumentParser, verb: Verb) -> list[Action]:
+    actions = []
     for names, options in verb.arguments:
         literal: dict[str, Any] = {} if names[0].startswith("-") else {"type": lambda word: word.removeprefix(_LITERAL)}
-        parser.add_argument(*names, **options | literal)
-    parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--board", metavar="SLUG", help="use this board")
+        actions.append(parser.add_argument(*names, **options | literal))
+    return actions + add_common_flags(parser)
 
 
-def _split(words: list[str]) -> tuple[str, list[str]]:
-    """The verb's name, and all other words. The flags that every verb has may come before it."""
+def add_common_flags(parser: ArgumentParser) -> list[Action]:
+    return [
+        parser.add_argument("--json", action="store_true", help="print JSON"),
+        parser.add_argument("--board", metavar="SLUG", help="use this board"),
+    ]
+
+
+def leading_flags(words: list[str]) -> tuple[list[str], list[str]]:
+    """The flags that every verb has may come before it. Gives those, and the other words."""
     before: list[str] = []
     while words and words[0].partition("=")[0] in ("--board", "--json"):
         taken = 2 if words[0] == "--board" else 1
         before, words = before + words[:taken], words[taken:]
+    return before, words
+
+
+def find_verb(words: list[str]) -> tuple[str, list[str]] | None:
+    """The name of the verb that the words start with, and the words after it."""
+    for length in (2, 1):
+        name = " ".join(words[:length])
+        if (name := ALIASES.get(name, name)) in MODULES:
+            return name, words[length:]
+    return None
+
+
+def _split(words: list[str]) -> tuple[str, list[str]]:
+    """The verb's name, and all other words."""
+    before, words = leading_flags(words)
     if words[:1] == ["help"]:
         words = [*words[1:], "--help"]
     if not words or words[0] in ("-h", "--help"):
         raise Help(_overview())
     if words[0] in ("-V", "--version"):
         raise Help(f"kanban {__version__}\n")
-    for length in (2, 1):
-        name = " ".join(words[:length])
-        if (name := ALIASES.get(name, name)) in MODULES:
-            return name, before + words[length:]
+    if found := find_verb(words):
+        return found[0], before + found[1]
     if family := [name for name in MODULES if name.startswith(f"{words[0]} ")]:
         if words[1:] in ([], ["-h"], ["--help"]):
             raise Help(f"usage: kanban {words[0]} VERB [...]\n\n{_listing(family)}")
