@@ -39,9 +39,32 @@ def clock():
     return FakeClock()
 
 
+@pytest.fixture(scope="session")
+def _postgres_server():
+    from tests.support.postgres import Server
+
+    with Server() as server:
+        yield server
+
+
 @pytest.fixture
-def open_board():
-    return lambda home, clock: Board.open(home=home, clock=clock)
+def postgres(_postgres_server):
+    """A PostgreSQL server with no boards on it. Mark the test `slow`."""
+    yield _postgres_server
+    _postgres_server.clear()
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def open_board(request):
+    """Opens a home's default board, on each store in turn."""
+    server = request.getfixturevalue("postgres") if request.param == "postgres" else None
+
+    def open_board(home, clock):
+        if server:
+            server.add_board(home)
+        return Board.open(home=home, clock=clock)
+
+    return open_board
 
 
 @pytest.fixture

@@ -29,7 +29,13 @@ class BoardDir:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.database = path / "kanban.db"
+        self.address = path / "database.json"  # in place of `database`, for a board on PostgreSQL
+        self.outage = path / "unreachable"  # touched by a failed connection, and removed by a good one
         self.workspaces, self.logs, self.attachments, self.trash, self.runs = (path / name for name in self.FOLDERS)
+
+    @property
+    def on_postgres(self) -> bool:
+        return os.path.lexists(self.address)
 
     def workspace(self, task: Task) -> str:
         return task.workspace_path or f"{self.workspaces}/{task.id}"
@@ -50,6 +56,8 @@ class Home:
         """Open the home, and create it if need be."""
         self.path = locate(path)
         self.boards = self.path / "boards"
+        self.archive = self.boards / "_archived"
+        self.current_file = self.path / "current"
         self.config_file = self.path / "config.yaml"
         self.claims_lock = self.path / "locks" / "claims"
         self.pass_lock = self.path / "locks" / "pass"
@@ -83,12 +91,14 @@ class Home:
 
     def current_slug(self) -> str:
         """The board meant when none is named."""
-        if slug := os.environ.get("KANBAN_BOARD"):
-            return slug
+        return os.environ.get("KANBAN_BOARD") or self.switched_to() or DEFAULT_BOARD
+
+    def switched_to(self) -> str:
+        """What `boards switch` wrote, if anything."""
         try:
-            return (self.path / "current").read_text(encoding="utf-8-sig").strip() or DEFAULT_BOARD
+            return self.current_file.read_text(encoding="utf-8-sig", errors="replace").strip().lower()
         except FileNotFoundError:
-            return DEFAULT_BOARD
+            return ""
 
     @property
     def settings(self) -> "Settings":

@@ -4,7 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from threading import RLock
+from threading import RLock, get_ident
 from typing import Any, NamedTuple
 
 from taskyard.model.errors import StorageError
@@ -13,6 +13,7 @@ from taskyard.model.values import to_json
 from taskyard.store import schema
 
 Row = tuple[Any, ...]
+BUSY_SECONDS = 60  # the longest wait for another writer
 # The last id drawn for each table; `collected` is the newest event that was ever deleted.
 COUNTERS = ("task", "run", "comment", "attachment", "event", "collected")
 
@@ -40,6 +41,7 @@ class Database(ABC):
     def __init__(self, name: str) -> None:
         self.name = name
         self.clock = Clock()
+        self.holder: int | None = None  # the thread that has a transaction open
         self._turn = RLock()
 
     @abstractmethod
@@ -65,10 +67,19 @@ class Database(ABC):
     def close(self) -> None: ...
 
     @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn the driver's errors into ours."""
+        try:
+            yield
+        except self.errors as error:
+            raise self.explain(error) from error
+
+    @contextmanager
     def transaction(self, *, write: bool) -> Iterator["Tx"]:
         with self._turn:
             try:
                 try:
+                    self.holder = get_ident()
                     self.begin(write=write)
                     tx = Tx(self)
                     yield tx
@@ -79,24 +90,36 @@ class Database(ABC):
                     raise
             except self.errors as error:
                 raise self.explain(error) from error
+            finally:
+                self.holder = None
 
-    def migrate(self, *, fresh: bool = False) -> None:
+    def migrate(self) -> None:
         """Bring the schema up to date, all at once or not at all."""
-        if not fresh:
-            with self.transaction(write=False) as tx:
-                if tx.version == len(schema.MIGRATIONS):
-                    return
-        try:
-            self.begin(write=True)
-            # Read again under the lock: another process may have been first.
-            for script in schema.MIGRATIONS[0 if fresh else Tx(self).version :]:
-                self.run_migration(script)
-            self.run("UPDATE board SET version = ?", (len(schema.MIGRATIONS),))
-            self.end(commit=True)
-        except self.errors as error:
-            raise self.explain(error) from error
-        finally:
-            self.end(commit=False)
+        with self.transaction(write=False) as tx:
+            if tx.version == len(schema.MIGRATIONS):
+                return
+        with self.transaction(write=True) as tx:  # It reads the version again: another process may have been first.
+            self.apply_migrations(tx.version)
+
+    def apply_migrations(self, version: int) -> None:
+        for script in schema.MIGRATIONS[version:]:
+            self.run_migration(script)
+        self.run("UPDATE board SET version = ?", (len(schema.MIGRATIONS),))
+
+    def damaged(self, cause: str) -> StorageError:
+        return StorageError(
+            f"The database {self.name} is damaged: {cause}. It was left as it is. "
+            "Keep a copy of it and of the board's directory, then restore it from a backup.",
+            code="damaged_database",
+        )
+
+    def busy(self) -> StorageError:
+        return StorageError(
+            f"Another process has held {self.name} for {BUSY_SECONDS} s. Nothing was changed; try again.", code="busy"
+        )
+
+    def full(self) -> StorageError:
+        return StorageError(f"The disk of {self.name} is full. Nothing was changed; free some space.", code="full")
 
 
 class Tx:
@@ -105,7 +128,9 @@ class Tx:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.rows = database.run
-        version, *counters = database.run(_READ_BOARD)[0]
+        if not (found := database.run(_READ_BOARD)):
+            raise database.damaged("its table `board` is empty")
+        version, *counters = found[0]
         self.version: int = version
         if version > len(schema.MIGRATIONS):
             raise StorageError(

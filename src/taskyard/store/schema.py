@@ -1,5 +1,7 @@
 """The schema, as migrations. A released migration never changes; add another."""
 
+import re
+
 _INITIAL = """
 CREATE TABLE board (
     version INTEGER NOT NULL,
@@ -173,3 +175,9 @@ CREATE TABLE pauses (
 """
 
 MIGRATIONS = [_INITIAL]
+
+
+def for_postgres(script: str) -> str:
+    """A migration with SQLite's meanings kept: integers have 64 bits, and text sorts by its bytes."""
+    script = re.sub(r"\) STRICT(, WITHOUT ROWID)?", ")", script)
+    return re.sub(r"\bTEXT\b", 'TEXT COLLATE "C"', re.sub(r"\bINTEGER\b", "BIGINT", script))

@@ -7,10 +7,9 @@ from pathlib import Path
 import apsw
 
 from taskyard.model.errors import StorageError
-from taskyard.store.database import Database, Row
+from taskyard.store.database import BUSY_SECONDS, Database, Row
 
 _APPLICATION_ID = 0x54594244  # "TYBD"
-_BUSY_SECONDS = 60
 
 
 class SqliteDatabase(Database):
@@ -21,10 +20,8 @@ class SqliteDatabase(Database):
         if not create:
             self._refuse_if_empty(path)
         flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
-        try:
+        with self.explained():
             self._connection = apsw.Connection(str(path), flags=flags, statementcachesize=256)
-        except apsw.Error as error:
-            raise self.explain(error) from error
         try:
             self._prepare(create=create)
         except BaseException:
@@ -40,13 +37,13 @@ class SqliteDatabase(Database):
         """
         try:
             if os.stat(path).st_size == 0:
-                raise self._damaged("the file is empty")
+                raise self.damaged("the file is empty")
         except FileNotFoundError:
-            raise self._damaged("the file is missing") from None
+            raise self.damaged("the file is missing") from None
 
     def _prepare(self, *, create: bool) -> None:
-        try:
-            self._connection.set_busy_timeout(_BUSY_SECONDS * 1000)
+        with self.explained():
+            self._connection.set_busy_timeout(BUSY_SECONDS * 1000)
             # Otherwise a statement is planned again whenever a parameter might match a partial index.
             self._connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
             # fullfsync is for macOS, whose plain fsync leaves the data in the drive's cache.
@@ -55,11 +52,12 @@ class SqliteDatabase(Database):
                 # A transition touches a row in about ten trees, and each page that it touches is synced whole.
                 self.run("PRAGMA page_size = 1024")
                 self.run(f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA journal_mode = WAL")
+                self.begin(write=True)
+                self.apply_migrations(0)
+                self.end(commit=True)
             elif self.run("PRAGMA application_id") != [(_APPLICATION_ID,)]:
-                raise self._damaged("it is not a Taskyard board")
-        except apsw.Error as error:
-            raise self.explain(error) from error
-        self.migrate(fresh=create)
+                raise self.damaged("it is not a Taskyard board")
+        self.migrate()
 
     def begin(self, *, write: bool) -> None:
         self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -83,19 +81,9 @@ class SqliteDatabase(Database):
     def explain(self, error: Exception) -> StorageError:
         if isinstance(error, apsw.CorruptError | apsw.NotADBError):
             self._connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
-            return self._damaged(str(error))
+            return self.damaged(str(error))
         if isinstance(error, apsw.BusyError):
-            return StorageError(
-                f"Another process has held {self.name} for {_BUSY_SECONDS} s. Nothing was changed; try again.",
-                code="busy",
-            )
+            return self.busy()
         if isinstance(error, apsw.FullError):
-            return StorageError(f"The disk of {self.name} is full. Nothing was changed; free some space.", code="full")
+            return self.full()
         return StorageError(f"Cannot use {self.name}: {error}. Check its permissions and its disk, then try again.")
-
-    def _damaged(self, cause: str) -> StorageError:
-        return StorageError(
-            f"The database {self.name} is damaged: {cause}. It was left as it is. "
-            "Keep a copy of its directory, then restore the file from a backup.",
-            code="damaged_database",
-        )
