@@ -33,9 +33,7 @@ class Explaining(Session):
         """The one reason why a task is not running now, and what would change that."""
         with self._read() as tx:
             reason = self._reasons(tx).of(self._find(tx, task_id))
-        if reason.code in ("starting", "backing_off") and not doorbell.is_listening(
-            self.home.doorbells, "serve", "run", "part"
-        ):
+        if reason.code in ("starting", "backing_off") and not self._is_dispatched():
             return Reason("no_dispatcher", NO_DISPATCHER)
         return reason
 
@@ -114,15 +112,17 @@ class Explaining(Session):
         with self._read() as tx:
             reasons = self._reasons(tx)
             if scope is None:
-                stopped = tasks.matching(tx, ("blocked", "triage")) + links.stranded(tx)
-                for status, name, _ in tasks.counts(tx, QUEUED):
-                    if (reason := reasons.admission.for_assignee(status, name)) and reason.needs_person:
-                        stopped += tasks.matching(tx, [status], assignee=name or "")
+                stopped = reasons.stopped_tasks()
+                for queue in reasons.stopped_queues():
+                    stopped += tasks.matching(tx, [queue.status], assignee=queue.assignee or "")
             else:
                 stranded = {task.id for task in links.stranded(tx)}
                 stopped = [task for task in tasks.get_many(tx, scope) if task.status != "todo" or task.id in stranded]
             standings = [Standing(task, reasons.of(task)) for task in sorted(stopped)]
             return [each for each in standings if each.reason.needs_person]
+
+    def _is_dispatched(self) -> bool:
+        return doorbell.is_listening(self.home.doorbells, "serve", "run", "part")
 
     def _reasons(self, tx: Tx) -> "Reasons":
         from taskyard.board.reasons import Reasons

@@ -1,19 +1,63 @@
 """The one reason why a task is not running now, and what would change that."""
 
+import shlex
 import time
+from typing import NamedTuple
 
 from taskyard.board import budgets, claims, moves
 from taskyard.board.admission import Admission
 from taskyard.model import values
 from taskyard.model.records import Reason, Task
-from taskyard.store import links
+from taskyard.model.states import QUEUED, Status
+from taskyard.store import links, tasks
 from taskyard.store.database import Tx
+
+# For each reason that needs a person, the commands that answer it, the likeliest first. Capitals are theirs to fill in.
+_COMMANDS = {
+    "blocked": ("answer {task} TEXT",),
+    "held": ("approve {task}",),
+    "gave_up": ("unblock {task}", "log {task}"),
+    "triage": ("promote {task}",),
+    "parent_archived": ("unlink {parent} {task}",),
+    "needs_review": ("approve {task}", "request-changes {task} REASON"),
+    "unassigned": ("assign {task} PROFILE", "config set default_assignee PROFILE"),
+    "no_profile": ("assign {task} PROFILE", "profile create {profile} --lane LANE"),
+    "broken_profile": ("profile show {profile}",),
+    "not_dispatched": ("config set dispatch_profiles PROFILES", "assign {task} PROFILE"),
+    "board_paused": ("resume",),
+    "profile_paused": ("resume --profile {profile}",),
+}
+
+
+def commands(code: str, task_id: str = "ID", *, profile: str | None = None, parent_id: str = "PARENT") -> list[str]:
+    names = {"task": task_id, "profile": shlex.quote(profile or "PROFILE"), "parent": parent_id}
+    return [f"kanban {command.format_map(names)}" for command in _COMMANDS.get(code, ())]
+
+
+class Queue(NamedTuple):
+    """The tasks that have one status and one assignee."""
+
+    status: Status
+    assignee: str | None
+    size: int
+    reason: Reason
 
 
 class Reasons:
     def __init__(self, tx: Tx, admission: Admission) -> None:
         self._tx = tx
         self.admission = admission
+
+    def stopped_tasks(self) -> list[Task]:
+        """Those that need a person for a reason of their own."""
+        return tasks.matching(self._tx, ("blocked", "triage")) + links.stranded(self._tx)
+
+    def stopped_queues(self) -> list[Queue]:
+        return [
+            Queue(status, name, size, reason)
+            for status, name, size in tasks.counts(self._tx, QUEUED)
+            if (reason := self.admission.for_assignee(status, name)) and reason.needs_person
+        ]
 
     def of(self, task: Task) -> Reason:
         if task.finished:
@@ -22,7 +66,8 @@ class Reasons:
             case "archived":
                 return Reason("archived", "It was archived unfinished. Create a new task to do the work.", True)
             case "triage":
-                return Reason("triage", f"It is an idea in triage. Queue it with `kanban promote {task.id}`.", True)
+                (promote,) = commands("triage", task.id)
+                return Reason("triage", f"It is an idea in triage. Queue it with `{promote}`.", True)
             case "blocked":
                 return self._blocked(task)
             case "running":
@@ -36,11 +81,12 @@ class Reasons:
         reason = values.first_line(" ".join((task.block_reason or "")[:2000].split()), 600)
         reason += "" if reason.endswith(tuple(".?!…。？！")) else "."
         if task.block_kind == "hold":
-            return Reason("held", f"It is held: {reason} Release it with `kanban unblock {task.id}`.", True)
+            return Reason("held", f"It is held: {reason} Release it with `{commands('held', task.id)[0]}`.", True)
         if task.block_kind == "gave_up":
-            then = f"Read `kanban log {task.id}`, then try again with `kanban unblock {task.id}`."
+            unblock, log = commands("gave_up", task.id)
+            then = f"Read `{log}`, then try again with `{unblock}`."
             return Reason("gave_up", f"The board gave up on it: {reason} {then}", True)
-        return Reason("blocked", f"It is blocked: {reason} Reply with `kanban answer {task.id} TEXT`.", True)
+        return Reason("blocked", f"It is blocked: {reason} Reply with `{commands('blocked', task.id)[0]}`.", True)
 
     def _running(self, task: Task) -> Reason:
         run = moves.open_run(self._tx, task)
@@ -57,7 +103,7 @@ class Reasons:
         for ancestor in awaited:
             if ancestor.status == "archived":
                 child = task.id if links.exists(self._tx, ancestor.id, task.id) else "CHILD"
-                free = f"Free it with `kanban unlink {ancestor.id} {child}`."
+                free = f"Free it with `{commands('parent_archived', child, parent_id=ancestor.id)[0]}`."
                 return Reason(
                     "parent_archived", f"It waits for {ancestor.id}, which was archived unfinished. {free}", True
                 )
