@@ -54,4 +54,4 @@ def test_a_title_stays_text(board):
     assert list(graph.tree()) == [f"{task.id} [ready] {title} end"]
     label = re.fullmatch(r'    t_\w+\["t_\w+ \(ready\)<br>(.*)"\]', list(graph.mermaid())[1])[1]
     assert not re.search(r'["<>`%$\[\]]|direction\s', label)
-    assert re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) == f"{title} end"
+    assert re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) == f"{title} end".replace("$$", "$\u200b$")

@@ -88,6 +88,7 @@ def _one_line(text: str) -> str:
 
 def _escaped(text: str) -> str:
     """Quotes are not enough: within them Mermaid still reads HTML, Markdown, `%%` and even `direction LR`."""
+    text = re.sub(r"\$(?=\$)", "$\u200b", text)  # `$$` opens a formula even when it is written as codes.
     return re.sub(r"[^\w ,.'()/?!-]|_|(?<=direction) ", lambda found: f"#{ord(found[0])};", text)
 
 

@@ -14,7 +14,7 @@ from taskyard.model.states import STATUSES
 _ITEMS_ON_A_TERMINAL = 50
 _OF_A_KIND_ON_A_TERMINAL = 5
 _SEVERITY_STYLES = {"warning": "yellow", "error": "red", "critical": "bold red"}
-_MERMAID_EDGES, _MERMAID_CHARACTERS = 500, 50_000  # its default maxEdges and maxTextSize
+_MERMAID_EDGES, _MERMAID_CHARACTERS = 500, 50_000  # Mermaid 11's default maxEdges and maxTextSize
 
 
 def _heading(out: Console, *parts: tuple[str, str]) -> None:
@@ -154,7 +154,7 @@ def graph(call: Call, options: Namespace) -> None:
         text = "\n".join(found.mermaid())
         out.result(found.as_json() | {"mermaid": text}, text)
         if len(found.edges) > _MERMAID_EDGES or len(text) > _MERMAID_CHARACTERS:
-            out.warn("Mermaid draws a graph of this size only with a higher maxEdges and maxTextSize.")
+            out.warn("Mermaid may need a higher maxEdges or maxTextSize to draw a graph of this size.")
     elif out.as_json:
         out.json(found.as_json())
     elif not found.nodes:
