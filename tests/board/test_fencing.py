@@ -4,7 +4,7 @@ import inspect
 
 import pytest
 
-from taskyard import Actor, Board, Forbidden, StaleRun
+from taskyard import Actor, Board, Forbidden, Refused, StaleRun
 from tests.support.kernel import add_profiles, exits, start
 
 WRITES = {
@@ -20,11 +20,22 @@ WRITES = {
     "assign": lambda board, own, other: board.assign(other, "w"),
     "claim": lambda board, own, other: board.claim(other),
     "archive": lambda board, own, other: board.archive(other),
+    "request_review": lambda board, own, other: board.request_review(own, summary="ready"),
+    "request_changes": lambda board, own, other: board.request_changes(own, "wrong"),
+    "reopen_review": lambda board, own, other: board.reopen_review(other),
+    "approve": lambda board, own, other: board.approve(other),
+    "edit": lambda board, own, other: board.edit(own, max_runs=99),
+    "reclaim": lambda board, own, other: board.reclaim(own),
+    "reassign": lambda board, own, other: board.reassign(other, "w"),
+    "promote": lambda board, own, other: board.promote(other),
+    "cancel": lambda board, own, other: board.cancel(other),
+    "attach": lambda board, own, other: board.attach(own, __file__),
+    "remove_attachment": lambda board, own, other: board.remove_attachment(1),
     "pause": lambda board, own, other: board.pause(),
     "resume": lambda board, own, other: board.resume(),
 }
-A_RUN_MAY = {"create", "comment", "link", "heartbeat", "complete", "block"}
-A_CLIENT_MAY = {"create", "comment", "link", "unblock", "answer"}
+A_RUN_MAY = {"create", "comment", "link", "heartbeat", "complete", "block", "request_review", "attach"}
+A_CLIENT_MAY = {"create", "comment", "link", "unblock", "answer", "attach"}
 
 
 @pytest.fixture
@@ -72,19 +83,22 @@ def test_an_agent_may_do_only_its_own_part(board, ids, operation, kind):
     if operation in allowed:
         WRITES[operation](board.acting_as(actor), *ids)
     else:
-        with pytest.raises(Forbidden):
+        # A run may request changes, but only as a reviewer.
+        with pytest.raises(Refused if (kind, operation) == ("run", "request_changes") else Forbidden):
             WRITES[operation](board.acting_as(actor), *ids)
     assert (board.cursor() > cursor) == (operation in allowed)
 
 
-@pytest.mark.parametrize("operation", ["heartbeat", "complete", "block"])
+@pytest.mark.parametrize("operation", ["heartbeat", "complete", "block", "request_review", "request_changes", "attach"])
 def test_a_run_ends_only_its_own_task(board, ids, operation):
     _, worker = start(board)
     with pytest.raises(Forbidden, match="Comment on"):
         WRITES[operation](worker, board.create("ready").id, None)
 
 
-@pytest.mark.parametrize(("ending", "another"), [("complete", "block"), ("block", "complete")])
+@pytest.mark.parametrize(
+    ("ending", "another"), [("complete", "block"), ("block", "complete"), ("request_review", "block")]
+)
 def test_repeating_the_call_that_ended_a_run_is_harmless(board, ids, ending, another):
     _, worker = start(board)
     ended = WRITES[ending](worker, *ids)

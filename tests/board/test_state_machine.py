@@ -16,7 +16,7 @@ from taskyard.board import Claim
 from tests.conftest import FakeClock
 from tests.support.kernel import add_profiles, dispatcher_of, exits, set_settings, sql
 
-CAP, MAX_RUNS = 3, 3
+CAP, MAX_RUNS = 3, 5
 anyone = st.integers(0, 50)
 ENDINGS = ["completed", "crashed", "timed_out", "protocol_violation", "rate_limited", "stale", "reclaimed"]
 
@@ -31,10 +31,11 @@ class Rules(RuleBasedStateMachine):
         self.board = open_board(self.home, self.clock.clock)
         self.dispatcher = dispatcher_of(self.board)
         add_profiles(self.board, "a", "b")
-        set_settings(self.board, max_in_progress=CAP, max_runs=MAX_RUNS)
+        set_settings(self.board, max_in_progress=CAP, max_runs=MAX_RUNS, max_review_rounds=1)
         self.ids, self.links, self.keys = [], set(), {}
         self.claims, self.alive = [], set()
         self.blocked, self.finished, self.archived = set(), set(), set()
+        self.implementers, self.rejections, self.reviewed = {}, Counter(), set()  # the first only while in review
 
     def teardown(self):
         self.board.close()
@@ -97,14 +98,40 @@ class Rules(RuleBasedStateMachine):
             self.board.unlink(*(pair := pairs[which % len(pairs)]))
             self.links.remove(pair)
 
-    @rule(which=anyone, verb=st.sampled_from(["complete", "block", "unblock", "unblock", "archive"]))
+    @rule(
+        which=anyone, verb=st.sampled_from(["complete", "block", "unblock", "unblock", "archive", "cancel", "reclaim"])
+    )
     def a_person_moves(self, which, verb):
         if task := self.attempt(getattr(self.board, verb), self.pick(which)):
             self.moved(task.id, verb)
 
     def moved(self, task_id, verb):
         self.blocked.discard(task_id)
-        {"complete": self.finished, "block": self.blocked, "archive": self.archived}.get(verb, set()).add(task_id)
+        stopped = {"complete": self.finished, "block": self.blocked, "archive": self.archived, "cancel": self.archived}
+        stopped.get(verb, set()).add(task_id)
+
+    def handed_in(self, claim):
+        """A worker says that it has finished, which ends the task only if nobody has to review it."""
+        if claim.task.id in self.implementers or claim.task.id not in self.reviewed:
+            self.finished.add(claim.task.id)
+        else:
+            self.implementers[claim.task.id] = claim.run.profile
+
+    @rule(which=st.integers(1, 3), reviewer=st.sampled_from(["a", "b", "b", None]))
+    def a_worker_asks_for_review_or_rejects(self, which, reviewer):
+        claim = self.claims[-which % len(self.claims)]
+        worker, task = self.board.acting_as(claim.actor), self.board.get(claim.task.id)
+        if task.current_run_id != claim.run.id:
+            return
+        if task.id in self.implementers:
+            sent = worker.request_changes(reason="wrong")
+            assert sent.assignee == self.implementers.pop(task.id)
+            self.rejections[task.id] += 1
+            self.reviewed.add(task.id)
+            self.blocked |= {task.id} if self.rejections[task.id] > 1 else set()
+        else:
+            self.implementers[task.id] = task.assignee
+            self.reviewed |= {task.id} if worker.request_review(summary="s", reviewer=reviewer).reviewer else set()
 
     @rule(which=anyone)
     def claim_by_hand(self, which):
@@ -121,7 +148,7 @@ class Rules(RuleBasedStateMachine):
             best = min(eligible, key=lambda task: (-task.priority, self.ids.index(task.id)), default=None)
             assert (best and best.id) == (taken and (taken.task if isinstance(taken, Claim) else taken).id)
             if isinstance(taken, Claim):
-                assert best.assignee in ("a", "b")
+                assert best.assignee in {"a", "b"} - {self.implementers.get(best.id)}
                 assert best.run_count < (best.max_runs or MAX_RUNS)
                 parents = {parent for parent, child in self.links if child == best.id}
                 assert not {claim.task.id for claim in self.alive} & {best.id, *parents}
@@ -150,7 +177,9 @@ class Rules(RuleBasedStateMachine):
                 worker.comment(None, "c")
         except StaleRun:
             assert not owns
-        if owns:
+        if owns and verb == "complete":
+            self.handed_in(claim)
+        elif owns:
             self.moved(task_id, verb)
         else:
             assert self.snapshot() == before
@@ -166,7 +195,7 @@ class Rules(RuleBasedStateMachine):
         if before.current_run_id != claim.run.id:
             assert after == before
         elif ending == "completed":
-            self.finished.add(after.id)
+            self.handed_in(claim)
         elif ending == "protocol_violation" or (ending in ("crashed", "timed_out") and before.consecutive_failures):
             self.blocked.add(after.id)
         else:
@@ -193,7 +222,8 @@ class Rules(RuleBasedStateMachine):
         for task in tasks:
             waits = {parent for parent, child in self.links if child == task.id} - self.finished
             stated = {"archived": self.archived, "done": self.finished, "blocked": self.blocked, "running": open_runs}
-            expected = next((status for status, ids in stated.items() if task.id in ids), "todo" if waits else "ready")
+            queued = "todo" if waits else "review" if task.id in self.implementers else "ready"
+            expected = next((status for status, ids in stated.items() if task.id in ids), queued)
             assert (task.status, task.open_parents, task.current_run_id) == (
                 expected,
                 len(waits),

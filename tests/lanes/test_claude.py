@@ -14,6 +14,7 @@ from tests.support.yard import eventually
 pytestmark = pytest.mark.slow
 
 DUMMY_LOGIN = "sk-ant-oat01-dummy-login"
+WORKING = ("complete", "block", "heartbeat", "request_review")
 FINISH = (Call("kanban_complete", {"summary": "Done."}), Say("Finished."))
 
 
@@ -67,7 +68,9 @@ def test_it_reads_its_task_edits_a_file_and_completes_through_mcp(yard, model):
     assert "A good hand-off" in first.system
     assert "You orchestrate" not in first.system
     assert {name for name in first.tools if name.startswith("mcp__")} == {
-        f"mcp__board__kanban_{verb}" for verb in ("show", "complete", "block", "heartbeat", "comment", "create", "link")
+        f"mcp__board__kanban_{verb}"
+        for verbs in (("show", "comment", "create", "link", "attach", "attachments"), WORKING)
+        for verb in verbs
     }
     assert "AskUserQuestion" not in first.tools
     assert f'"id": "{task.id}"' in last.results[0]
@@ -242,3 +245,18 @@ def test_an_orchestrator_gets_its_model_its_guidance_and_its_tools(yard, model):
     assert model.requests[0].model == "scripted-1"
     assert "You orchestrate" in model.requests[0].system
     assert '"profiles": ["claude"]' in model.requests[1].results[0]
+
+
+def test_a_reviewer_gets_the_review_skill_and_sends_the_work_back(yard, model):
+    ask = Call("kanban_request_review", {"summary": "Wrote it.", "reviewer": "critic"})
+    model.add(ask, Say("Asked."), Call("kanban_request_changes", {"reason": "It has no test."}), Say("Sent back."))
+    model.add(ask, Say("Asked."), *FINISH)
+    task = give_task(yard)
+    yard("profile", "create", "critic", "--lane", "claude", "--pass-env", "ANTHROPIC_API_KEY")
+
+    yard("run")
+
+    assert yard.outcomes(task) == ["review_requested", "changes_requested", "review_requested", "completed"]
+    reviews = ["You are the reviewer of this task" in request.system for request in model.requests[::2]]
+    assert reviews == [False, True, False, True]
+    assert "It has no test." in model.requests[4].prompt

@@ -5,8 +5,8 @@ import pytest
 from taskyard.board.databases import create_board
 from tests.support.mcp_client import Agent
 
-EVERYONES = {"show", "comment", "create", "link"}
-WORKING = {"complete", "block", "heartbeat"}
+EVERYONES = {"show", "comment", "create", "link", "attach", "attachments"}
+WORKING = {"complete", "block", "heartbeat", "request_review"}
 ROUTING = {"list", "unblock"}
 
 
@@ -22,6 +22,9 @@ def calls(board, claim):
         "complete": own | {"summary": "Done."},
         "block": own | {"reason": "Why?"},
         "heartbeat": own,
+        "request_review": own | {"summary": "Ready."},
+        "attach": own | {"filename": "a.txt", "content": "text"},
+        "attachments": own,
         "comment": own | {"body": "A note."},
         "create": {"title": "More", "assignee": "coder"},
         "link": {"parent_id": parent.id, "child_id": child.id},
@@ -41,7 +44,7 @@ def test_an_actor_sees_the_tools_that_it_may_use_and_is_refused_the_rest(request
     for hidden in calls.keys() - offered:
         assert agent.refusal(hidden, **calls[hidden])["code"] == "forbidden"
     assert board.cursor() == before
-    for verb in sorted(offered - {"block"}, key="complete".__eq__):
+    for verb in sorted(offered - {"block", "request_review"}, key="complete".__eq__):
         agent(verb, **calls[verb])
 
 
@@ -55,7 +58,7 @@ def test_a_run_that_does_not_own_its_task_can_write_nothing(board, claim, orches
         actor = actor._replace(run_id=None) if fault == "no run id" else actor._replace(claim_lock="another")
     stale = Agent(board.acting_as(actor))
     writing = [name for name, tool in orchestrator.tools().items() if not tool.annotations.read_only_hint]
-    assert len(writing) == 7
+    assert len(writing) == 9
     before = board.cursor()
 
     for verb in (name.removeprefix("kanban_") for name in writing):

@@ -5,16 +5,17 @@ from taskyard.board.claims import Claim, Claiming
 from taskyard.board.finding import Finding
 from taskyard.board.graph import Linking
 from taskyard.board.keeping import Keeping
-from taskyard.board.lifecycle import Lifecycle
 from taskyard.board.pausing import Pausing
 from taskyard.board.planning import Planning
 from taskyard.board.reading import Reading
+from taskyard.board.reviewing import Reviewing
 from taskyard.board.scheduling import Scheduling
+from taskyard.board.steering import Steering
 
 __all__ = ["Board", "Claim"]
 
 
-class Board(Planning, Scheduling, Linking, Claiming, Lifecycle, Pausing, Reading, Finding, Keeping, Boards):
+class Board(Planning, Scheduling, Linking, Claiming, Reviewing, Steering, Pausing, Reading, Finding, Keeping, Boards):
     """One board, as one actor sees it. Each method is one transaction.
 
     >>> with Board.open() as board:

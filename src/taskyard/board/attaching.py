@@ -5,8 +5,8 @@ The bytes are on disk and synced before their row commits, so a row never lacks 
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import ExitStack, contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -29,6 +29,36 @@ class Copied(NamedTuple):
 
 
 class Attaching(Session):
+    def attach(
+        self,
+        task_id: str | None,
+        source: str | os.PathLike[str] | BinaryIO,
+        *,
+        name: str | None = None,
+        content_type: str | None = None,
+        author: str | None = None,
+    ) -> Attachment:
+        """Keep a copy of a file or a stream. A name that is taken becomes `name (1).ext`."""
+        task = self._task_for_upload(task_id, "contribute")
+        content_type, by = values.optional_label(content_type, "content type"), self._signature(author, "author")
+        with ExitStack() as stack:
+            if isinstance(source, str | os.PathLike):
+                check_file(path := Path(source), "file")
+                source, name = stack.enter_context(path.open("rb")), name or path.name
+            copied = stack.enter_context(self._undone_on_refusal())
+            copied.append(self._copy(task, values.label(name or "", "attachment's name", 4096), source))
+            with self._write("contribute", "attach files") as tx:
+                return self._record_attachment(tx, task, copied[0]._replace(content_type=content_type), by)
+
+    def remove_attachment(self, attachment_id: int) -> Attachment:
+        with self._write("manage", "remove attachments") as tx:
+            if (attachment := attachments.get(tx, values.count(attachment_id, "The attachment's number"))) is None:
+                raise NotFound(f"There is no attachment {attachment_id}. `kanban attachments ID` lists a task's.")
+            attachments.delete(tx, attachment.id)
+            tx.record(attachment.task_id, "attachment_removed", {"filename": attachment.filename})
+        Path(self.dir.attachment(attachment)).unlink(missing_ok=True)
+        return attachment
+
     def attachments(self, task_id: str | None = None) -> list[Attachment]:
         with self._read() as tx:
             return attachments.of_task(tx, self._find(tx, task_id).id)
@@ -99,8 +129,9 @@ class Attaching(Session):
             raise InvalidInput(f"{values.shown(name)} cannot be a file's name. Give one of 1 to 240 bytes.")
         first = self.dir.attachments / task.id / plain
         first.parent.mkdir(parents=True, exist_ok=True)
-        yield first
-        yield from (first.with_stem(f"{first.stem} ({number})") for number in count(1))
+        taken = {each.filename for each in self.attachments(task.id)}  # also if someone has deleted the file
+        numbered = (first.with_stem(f"{first.stem} ({number})") for number in count(1))
+        yield from (path for path in chain([first], numbered) if path.name not in taken)
 
     def _sync(self, task: Task) -> None:
         files.sync_directory(self.dir.attachments / task.id)

@@ -109,7 +109,7 @@ def _essentials(tx: Tx, task: Task, word: Comment | None) -> list[Item]:
     items = [_item("## Goal", task.id, task.body or task.title)]
     if task.in_review and (work := runs.latest(tx, task.id, "review_requested")):
         items.append(_item(f"## Work to review, from {work.profile or 'a person'}", task.id, *_hand_off(work)))
-    if rejection := runs.latest(tx, task.id, "changes_requested"):
+    if task.review_rounds and (rejection := runs.latest(tx, task.id, "changes_requested")):
         heading = "## Changes requested before" if task.in_review else "## Changes requested: do these first"
         items.append(_item(heading, task.id, rejection.summary))
     if word is not None:

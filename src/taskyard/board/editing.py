@@ -18,10 +18,7 @@ class Editing(Session):
     def assign(self, task_id: str, assignee: str | None) -> Task:
         """Give a task to a profile, or with None to nobody."""
         with self._write("manage", "assign tasks") as tx:
-            task = self._find(tx, task_id)
-            if task.status == "running":
-                raise Refused(f"{task.id} is running. Block it first, which stops its worker.", code="illegal_move")
-            return assign(tx, task, values.assignee(assignee))
+            return assign(tx, self._find(tx, task_id), values.assignee(assignee))
 
     def _add_comment(self, tx: Tx, task: Task, body: str, author: str | None = None) -> Comment:
         comment = Comment(
@@ -39,6 +36,9 @@ class Editing(Session):
 
 
 def assign(tx: Tx, task: Task, assignee: str | None, **details: object) -> Task:
+    if task.status == "running":
+        move = f"`kanban reassign {task.id} PROFILE --reclaim`"
+        raise Refused(f"{task.id} is running. To stop its worker and move it: {move}.", code="illegal_move")
     if assignee == task.assignee:
         return task
     if task.in_review and assignee is not None and assignee == task.implementer:

@@ -1,6 +1,6 @@
 """What follows when a worker's process ends while its run is still open."""
 
-from taskyard.board import moves, pausing
+from taskyard.board import moves, pausing, review
 from taskyard.config.settings import Settings
 from taskyard.model import values
 from taskyard.model.records import Ending, JsonObject, Pause, Run, Task
@@ -11,6 +11,9 @@ _LONGEST_BACK_OFF_SECONDS = 300
 
 
 def apply(tx: Tx, task: Task, run: Run, ending: Ending, settings: Settings) -> Task:
+    if ending.outcome == "completed" and review.is_due(task) and not task.open_parents:
+        moves.end_run(tx, run, "review_requested", summary=ending.summary)
+        return review.submit(tx, task, run.id, ending.summary, task.reviewer)
     moves.end_run(tx, run, ending.outcome, summary=ending.summary, error=ending.error)
     payload = {"pid": run.worker_pid, "claimer": run.claim_lock, "exit_code": ending.exit_code, "error": ending.error}
     payload |= ending.details or {}

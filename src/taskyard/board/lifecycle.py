@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from taskyard.board import budgets, graph, moves
+from taskyard.board import budgets, graph, moves, review
 from taskyard.board.attaching import Attaching
 from taskyard.board.editing import Editing
 from taskyard.board.session import repeatable
 from taskyard.model import limits, values
-from taskyard.model.errors import NotFound, Refused
+from taskyard.model.errors import NotFound
 from taskyard.model.records import JsonObject, Task
 from taskyard.model.states import REQUESTABLE_BLOCKS, BlockKind
 from taskyard.store import tasks
@@ -17,7 +17,7 @@ SAME_QUESTION_LIMIT = 3
 
 
 class Lifecycle(Editing, Attaching):
-    @repeatable("completed")
+    @repeatable("completed", "review_requested")
     def complete(
         self,
         task_id: str | None = None,
@@ -31,7 +31,8 @@ class Lifecycle(Editing, Attaching):
         """Finish a task with a hand-off for its children, which are promoted in the same transaction.
 
         `artifacts` are files to keep as attachments, and `created_cards` are tasks that the run says it made.
-        One that does not exist refuses the completion.
+        One that does not exist refuses the completion. If the task has a reviewer, or was sent back by one, its
+        implementer's call asks for review instead.
         """
         result = self._note(result, "result")
         summary = self._note(summary, "summary") or result
@@ -39,18 +40,20 @@ class Lifecycle(Editing, Attaching):
         with self._artifacts(task_id, artifacts) as copied, self._write("work", "complete tasks") as tx:
             task = self._find_own(tx, task_id)
             moves.require(task, "complete", "running", "ready", "review", "blocked")
-            if self.actor.kind == "run" and task.open_parents:
-                raise Refused(
-                    f"{task.id} has unfinished parents. Block it with kind dependency; it resumes after them."
-                )
-            details = {
+            by_its_worker = self.actor.kind == "run"
+            if by_its_worker:
+                moves.require_finished_parents(task)
+            found = {
                 "verified_cards": self._verify_cards(tx, task, created_cards),
                 "artifacts": self._record_attachments(tx, task, copied),
             }
+            details = {key: value for key, value in found.items() if value}
+            if by_its_worker and review.is_due(task):
+                run_id = moves.hand_off(tx, task, self.actor, "review_requested", summary, metadata_json)
+                task = tasks.update(tx, task, result=result)
+                return review.submit(tx, task, run_id, summary, task.reviewer, **details)
             run_id = moves.hand_off(tx, task, self.actor, "completed", summary, metadata_json)
-            return moves.finish(
-                tx, task, run_id, summary, result, **{key: value for key, value in details.items() if value}
-            )
+            return moves.finish(tx, task, run_id, summary, result, **details)
 
     @repeatable("blocked")
     def block(self, task_id: str | None = None, reason: str | None = None, *, kind: BlockKind | None = None) -> Task:
@@ -103,11 +106,15 @@ class Lifecycle(Editing, Attaching):
             graph.report_wait(tx, helper, blocked)
         return blocked
 
-    def _release(self, tx: Tx, task: Task) -> Task:
+    def _lift_hold(self, tx: Tx, task: Task) -> Task:
         if task.block_kind == "hold":
             self.permit("manage", f"lift the hold on {task.id}")
             if task.run_count or task.family_id:
-                task = budgets.renew(tx, task, self.home.settings)
+                task = review.renew(tx, budgets.renew(tx, task, self.home.settings), self.home.settings)
+        return task
+
+    def _release(self, tx: Tx, task: Task) -> Task:
+        task = self._lift_hold(tx, task)
         status = moves.waiting_status(task)
         payload = None if status == "ready" else {"status": status}
         return moves.move(tx, task, status, "unblocked", payload, consecutive_failures=0)

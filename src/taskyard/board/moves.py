@@ -19,6 +19,12 @@ def require(task: Task, doing: str, *statuses: Status) -> None:
         )
 
 
+def require_finished_parents(task: Task) -> None:
+    """For a worker that has given its own task a parent."""
+    if task.open_parents:
+        raise Refused(f"{task.id} has unfinished parents. Block it with kind dependency; it resumes after them.")
+
+
 def move(
     tx: Tx,
     task: Task,
@@ -87,8 +93,9 @@ def hand_off(
         tx.record(task.id, "reclaimed", {"manual": True, "reason": outcome, "prev_lock": run.claim_lock}, run.id)
     if summary is None and metadata_json is None:
         return None
+    profile = None if task.in_review else task.assignee  # A person's verdict is not the reviewer's.
     by_hand = Run(
-        tx.next_id("run"), task.id, task.assignee, tx.now, tx.now, outcome, summary=summary, metadata_json=metadata_json
+        tx.next_id("run"), task.id, profile, tx.now, tx.now, outcome, summary=summary, metadata_json=metadata_json
     )
     return runs.insert(tx, by_hand).id
 
@@ -122,10 +129,11 @@ def finish(tx: Tx, task: Task, run_id: int | None, summary: str | None, result: 
         payload,
         run_id,
         completed_ms=tx.now,
-        result=result,
+        result=result or task.result,
         consecutive_failures=0,
         block_recurrences=0,
         in_review=False,
+        assignee=task.implementer if task.in_review else task.assignee,
     )
     for child in sorted(tasks.get_many(tx, links.release_children(tx, task.id))):
         promote_if_free(tx, child)

@@ -204,7 +204,7 @@ class Session:
 
 
 def repeatable(
-    outcome: Outcome,
+    *outcomes: Outcome,
 ) -> Callable[
     [Callable[Concatenate[Operations, Parameters], Task]], Callable[Concatenate[Operations, Parameters], Task]
 ]:
@@ -219,7 +219,7 @@ def repeatable(
                 return operation(self, *args, **kwargs)
             except StaleRun as stale:
                 named = args[0] if args else kwargs.get("task_id")
-                task = self.get(named if isinstance(named, str) else None) if stale.outcome == outcome else None
+                task = self.get(named if isinstance(named, str) else None) if stale.outcome in outcomes else None
                 if task is None or task.id != self.actor.task_id or task.status == "running":
                     raise
                 return task

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
 
@@ -32,6 +33,14 @@ def text_of(path: str, what: str, max_bytes: int) -> str:
 
 def text_or_stdin(value: str | None, what: str, max_bytes: int = limits.NOTE_BYTES) -> str | None:
     return text_of("-", what, max_bytes) if value == "-" else value
+
+
+def body(options: Namespace) -> str | None:
+    """What --body or --body-file gives."""
+    if options.body is not None and options.body_file is not None:
+        raise InvalidInput("Give --body or --body-file, not both.")
+    source = "-" if options.body == "-" else options.body_file
+    return options.body if source is None else text_of(source, "body", limits.BODY_BYTES)
 
 
 def metadata(value: str | None) -> JsonObject | None:

@@ -94,9 +94,8 @@ class Call:
                 failed = True
                 continue
             if not self.out.as_json:
-                self.out.line(
-                    f"{did} {task.id}" + ("" if did.lower() in (task.status, "completed") else f" ({task.status})")
-                )
+                plain = task.status in (did.lower(), "done")
+                self.out.line(f"{did} {task.id}" + ("" if plain else f" ({task.status})"))
             if task.status == "blocked":
                 self.out.warn(*self.board.warnings(task))
         if self.out.as_json and changed:

@@ -1,5 +1,7 @@
 """What a worker is told about its life cycle. Agents rename tools, so the text gives only the ends of names."""
 
+from pathlib import Path
+
 from taskyard.lanes.base import Job
 
 _HAND_OFF = """\
@@ -51,6 +53,7 @@ _BY_COMMAND = f"""\
 Run one of these, then exit. Exiting without one blocks the task.
 
     kanban complete --summary 'TEXT' [--metadata 'JSON'] [--artifact FILE]
+    kanban request-review --summary 'TEXT' [--reviewer PROFILE]
     kanban block 'ONE QUESTION FOR A PERSON'
 
 {_HAND_OFF}
@@ -64,9 +67,27 @@ how you checked it. To ask a person instead, run `kanban block 'ONE QUESTION'` a
 """
 
 
+_ASKING_FOR_REVIEW = """
+## Review
+
+If the task asks for a review, or has been sent back with changes, end with `kanban_request_review` in place of
+`kanban_complete`. If a task that waits for yours is the review, complete yours: that task cannot start before.
+"""
+
+_VERDICT_WITH_TOOLS = "End with `kanban_complete` to approve, or `kanban_request_changes` to send the work back."
+_VERDICT_BY_COMMAND = "To send the work back, run `kanban request-changes 'WHAT MUST CHANGE'`. Completing approves it."
+
+
 def for_tools(job: Job) -> str:
-    return _WITH_TOOLS + (_ORCHESTRATING if job.profile.orchestrator else "")
+    reviewing = _reviewing(_VERDICT_WITH_TOOLS) if job.task.in_review else _ASKING_FOR_REVIEW
+    return _WITH_TOOLS + reviewing + (_ORCHESTRATING if job.profile.orchestrator else "")
 
 
 def for_commands(job: Job) -> str:
-    return _BY_EXIT_CODE if job.profile.finish == "exit-code" else _BY_COMMAND
+    ending = _BY_EXIT_CODE if job.profile.finish == "exit-code" else _BY_COMMAND
+    return ending + (_reviewing(_VERDICT_BY_COMMAND) if job.task.in_review else "")
+
+
+def _reviewing(verdict: str) -> str:
+    skill = (Path(__file__).parent / "skills/review/SKILL.md").read_text(encoding="utf-8")
+    return f"\n## You review\n\n{skill.split('---', 2)[2].strip()}\n\n{verdict}\n"

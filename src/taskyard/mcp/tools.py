@@ -1,5 +1,7 @@
 """The `kanban_*` tools. Each class is a tool's description and parameters; `run` calls the kernel."""
 
+import base64
+import io
 import re
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -143,6 +145,40 @@ class Block(Tool):
         return ended(board, task) | {"block_kind": task.block_kind if task.status == "blocked" else "dependency"}
 
 
+class RequestReview(Tool):
+    """End your run by handing your work to a reviewer, who gets your workspace."""
+
+    needs = "work"
+    task_id: OwnTask = None
+    summary: Annotated[str, Field(description="What you changed, how you checked it, and where to look hardest.")]
+    metadata: Metadata = None
+    reviewer: Annotated[str | None, Field(description="Another profile. With none, a person reviews.")] = None
+    artifacts: Artifacts = Field(default_factory=list)
+
+    @classmethod
+    def is_for(cls, board: Board) -> bool:
+        return board.actor.kind == "run" and not board.get().in_review
+
+    def run(self, board: Board) -> JsonObject:
+        task = board.request_review(**self.model_dump(exclude={"board"}))
+        return ended(board, task) | {"reviewer": task.assignee}
+
+
+class RequestChanges(Tool):
+    """End your review by sending the work back to its implementer."""
+
+    needs = "work"
+    task_id: OwnTask = None
+    reason: Annotated[str, Field(description="All that must change: where, what you saw, and what should happen.")]
+
+    @classmethod
+    def is_for(cls, board: Board) -> bool:
+        return board.actor.kind == "run" and board.get().in_review
+
+    def run(self, board: Board) -> JsonObject:
+        return ended(board, board.request_changes(self.task_id, self.reason))
+
+
 class Heartbeat(Tool):
     """Show that you are still working. Call it at least once an hour."""
 
@@ -227,3 +263,45 @@ class Unblock(Tool):
     def run(self, board: Board) -> JsonObject:
         task = board.unblock(self.task_id)
         return {"ok": True, "task_id": task.id, "status": task.status}
+
+
+class Attach(Tool):
+    """Keep a file with a task. Give `content` for text, or `content_base64` for other bytes."""
+
+    needs = "contribute"
+    task_id: OwnTask = None
+    filename: str
+    content: str | None = None
+    content_base64: str | None = None
+    content_type: str | None = None
+
+    def run(self, board: Board) -> JsonObject:
+        added = board.attach(
+            self.task_id, io.BytesIO(self._bytes()), name=self.filename, content_type=self.content_type
+        )
+        return {"ok": True, "task_id": added.task_id, "attachment_id": added.id, **board.attachment_json(added)}
+
+    def _bytes(self) -> bytes:
+        if (self.content is None) == (self.content_base64 is None):
+            raise InvalidInput("Give either content or content_base64.")
+        if self.content is not None:
+            return self.content.encode(errors="replace")
+        try:
+            return base64.b64decode("".join((self.content_base64 or "").split()), validate=True)
+        except ValueError as error:
+            raise InvalidInput(f"content_base64 is not Base64: {error}.") from None
+
+
+class Attachments(Tool):
+    """List a task's files, with the path at which to read each."""
+
+    needs = None
+    task_id: OwnTask = None
+
+    def run(self, board: Board) -> JsonObject:
+        task = board.get(self.task_id)
+        return {
+            "ok": True,
+            "task_id": task.id,
+            "attachments": list(map(board.attachment_json, board.attachments(task.id))),
+        }

@@ -39,6 +39,7 @@ def task(record: Task, workspace_path: str | None) -> JsonObject:
         "implementer": record.implementer,
         "reviewer": record.reviewer,
         "review_rounds": record.review_rounds,
+        "max_review_rounds": record.max_review_rounds,
         # Scripts written for Hermes Kanban read these keys.
         "branch_name": None,
         "project_id": None,
