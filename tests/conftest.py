@@ -55,13 +55,16 @@ def postgres(_postgres_server):
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
-def open_board(request):
-    """Opens a home's default board, on each store in turn."""
-    server = request.getfixturevalue("postgres") if request.param == "postgres" else None
+def store_server(request):
+    """The PostgreSQL server, or None for SQLite: a test that uses this runs on each store in turn."""
+    return request.getfixturevalue("postgres") if request.param == "postgres" else None
 
+
+@pytest.fixture
+def open_board(store_server):
     def open_board(home, clock):
-        if server:
-            server.add_board(home)
+        if store_server:
+            store_server.add_board(home)
         return Board.open(home=home, clock=clock)
 
     return open_board

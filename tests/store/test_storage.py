@@ -1,31 +1,13 @@
-import subprocess
-import sys
-import textwrap
-
 import apsw
 import pytest
 
 from taskyard import Board, StorageError
 from taskyard.store import schema
-from tests.support.kernel import sql
+from tests.support.kernel import in_processes, sql
 
 
 def database_of(yard):
     return yard.home / "boards/default/kanban.db"
-
-
-def in_processes(yard, count, source):
-    """Start them all, release them together, and give each one's output."""
-    source = "import sys; from taskyard import Board; print(flush=True); sys.stdin.read()\n" + textwrap.dedent(source)
-    pipes = {"env": yard.env, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    processes = [subprocess.Popen([sys.executable, "-c", source, str(number)], **pipes) for number in range(count)]
-    for process in processes:
-        process.stdout.readline()
-    for process in processes:
-        process.stdin.close()
-    outputs = [process.stdout.read() for process in processes]
-    assert [process.wait() for process in processes] == [0] * count
-    return outputs
 
 
 def test_writes_are_fully_synced_to_a_write_ahead_log(yard):

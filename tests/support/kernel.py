@@ -1,4 +1,8 @@
-"""Playing the dispatcher's part against the kernel, with no processes."""
+"""Driving the kernel directly: playing the dispatcher's part, and racing processes against each other."""
+
+import subprocess
+import sys
+import textwrap
 
 from taskyard.board.dispatching import DispatchBoard
 from taskyard.config import settings as file
@@ -44,3 +48,17 @@ def payload(board, task, kind):
 def sql(board, statement, parameters=()):
     with board._databases.get(board.slug).transaction(write=True) as tx:
         return tx.rows(statement, parameters)
+
+
+def in_processes(yard, count, source):
+    """Start them all, release them together, and give each one's output."""
+    source = "import sys; from taskyard import Board; print(flush=True); sys.stdin.read()\n" + textwrap.dedent(source)
+    pipes = {"env": yard.env, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    processes = [subprocess.Popen([sys.executable, "-c", source, str(number)], **pipes) for number in range(count)]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:
+        process.stdin.close()
+    outputs = [process.stdout.read() for process in processes]
+    assert [process.wait() for process in processes] == [0] * count
+    return outputs

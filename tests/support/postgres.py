@@ -5,9 +5,11 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+import psutil
 import psycopg
 
 from taskyard.board.databases import create_board
@@ -26,6 +28,12 @@ def _programs():
             return Path(initdb).resolve().parent
     install = ["micromamba", "create", "--yes", "--channel", "conda-forge", "postgresql", "--prefix"]
     return installed("postgresql", lambda folder: [[*install, folder / "env"]], needs="micromamba") / "env/bin"
+
+
+def _signal(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
 
 
 class Server:
@@ -78,6 +86,32 @@ class Server:
             self.process.send_signal(signal.SIGINT)
             self.process.wait()
 
+    @contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+    @contextmanager
+    def frozen(self):
+        """Its sockets stay open, and nothing answers on them."""
+        self.process.send_signal(signal.SIGSTOP)
+        children = psutil.Process(self.process.pid).children()
+        try:
+            _signal(children, signal.SIGSTOP)
+            yield
+        finally:
+            _signal(children, signal.SIGCONT)
+            self.process.send_signal(signal.SIGCONT)
+
+    def connections(self):
+        return [pid for (pid,) in self.sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'taskyard'")]
+
+    def schemas(self):
+        return [name for (name,) in self.sql("SELECT nspname FROM pg_namespace WHERE nspname ~ '^taskyard' ORDER BY 1")]
+
     def sql(self, statement, parameters=None):
         with psycopg.connect(self.url, autocommit=True) as connection:
             cursor = connection.execute(statement, parameters)
@@ -90,5 +124,5 @@ class Server:
             create_board(directory, Address.of_board(self.url, os.urandom(6).hex()))
 
     def clear(self):
-        for (name,) in self.sql("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'taskyard%'"):
+        for name in self.schemas():
             self.sql(f'DROP SCHEMA "{name}" CASCADE')

@@ -29,6 +29,11 @@ def write_address(directory: BoardDir, address: Address) -> None:
     files.write_atomically(directory.address, json.dumps(asdict(address), indent=2) + "\n", 0o600)
 
 
+def location(directory: BoardDir) -> str:
+    """Where a board's database is, in a form that is safe to show."""
+    return read_address(directory).public_url if directory.on_postgres else str(directory.database)
+
+
 def driver(directory: BoardDir) -> "PostgresDatabase":
     """Not yet connected."""
     try:

@@ -1,6 +1,7 @@
 """A board's `board.json`: what is said about it outside its database. The file is optional."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,13 +29,18 @@ CHECKS: dict[str, yamlfile.Check] = {
 }
 
 
+def changed(info: BoardInfo, fields: Mapping[str, object]) -> BoardInfo:
+    return info._replace(**{key: CHECKS[values.one_of(key, "field", CHECKS)](fields[key], key) for key in fields})
+
+
 def read(directory: Path) -> BoardInfo:
     path = directory / "board.json"
     if not path.exists():
         return BoardInfo()
     try:
-        fields = dict(json.loads(files.read_text(path)))
-        return BoardInfo(**{key: CHECKS[values.one_of(key, "field", CHECKS)](fields[key], key) for key in fields})
+        return changed(BoardInfo(), dict(json.loads(files.read_text(path))))
+    except OSError as error:
+        raise BadFile(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
     except (ValueError, TypeError, TaskyardError) as error:
         raise BadFile(f"{path}: {error}") from None
 

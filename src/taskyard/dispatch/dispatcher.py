@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from taskyard import workspaces
-from taskyard.board import Claim
+from taskyard.board import Board, Claim
 from taskyard.board.dispatching import Chores, DispatchBoard
 from taskyard.config import files
 from taskyard.dispatch import environment, orphans, tidying, verdicts
@@ -25,6 +25,7 @@ from taskyard.model.records import Ending, Run, Task
 log = logging.getLogger("taskyard.dispatch")
 
 _LOCK_RETRY_SECONDS = 0.02
+_PROBE_PAUSE_SECONDS = 1
 _TRASH_CHECK_SECONDS = 3600
 
 
@@ -51,6 +52,7 @@ class Dispatcher:
         self._last_start: dict[str, float] = {}
         self._keepers: list[subprocess.Popen[bytes]] = []
         self._background: dict[str, threading.Thread] = {}
+        self._probes: dict[str, threading.Thread] = {}
         self._next_trash_check = 0.0
         self._problems: dict[str, str] = {}
         environment.install_command(board.home)
@@ -62,9 +64,11 @@ class Dispatcher:
             if not held:
                 return Pass(made=False, wait=_LOCK_RETRY_SECONDS)
             report = Pass(wait=home.settings.dispatch_interval_seconds)
-            self._boards = {slug: self._boards.get(slug) or self._board.on(slug) for slug in home.slugs()}
+            self._follow_boards()
             busy: dict[str, int] = {}
             for board in self._boards.values():
+                if self._is_out_of_reach(board):
+                    continue
                 with self._isolated(board):
                     if not self._is_idle(board):
                         busy[board.slug] = self._reconcile(board, report)
@@ -84,6 +88,29 @@ class Dispatcher:
         for thread in threads:
             thread.join()
         return bool(threads)
+
+    def _follow_boards(self) -> None:
+        """Take up the boards that have appeared, and let go of those that have gone."""
+        for slug in self._board.close_removed_boards():
+            self._idle_at.pop(slug, None)
+        self._boards = {slug: self._boards.get(slug) or self._board.on(slug) for slug in self._board.home.slugs()}
+
+    def _is_out_of_reach(self, board: DispatchBoard) -> bool:
+        """Whether the board's server failed to answer. A thread then tries it again, so that no pass waits for it."""
+        only_board = not self._all_boards and board.slug == self._board.slug
+        if only_board or not board.dir.outage.exists():
+            return False
+
+        def probe() -> None:
+            with self._isolated(board), Board.open(board.slug, board.home.path):
+                board.dir.outage.unlink(missing_ok=True)
+                board.home.announce_change()
+            time.sleep(_PROBE_PAUSE_SECONDS)
+
+        if board.slug not in self._probes or not self._probes[board.slug].is_alive():
+            self._probes[board.slug] = threading.Thread(target=probe, name=f"probe {board.slug}", daemon=True)
+            self._probes[board.slug].start()
+        return True
 
     def _is_idle(self, board: DispatchBoard) -> bool:
         """Whether the board had nothing that could change by itself, and nobody has written to it since."""

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from taskyard.board import Board, Claim
+from taskyard.board import Board, Claim, servers
 from taskyard.config import files
 from taskyard.config.home import Home
 from taskyard.config.profiles import Profile
@@ -52,7 +52,7 @@ def identity(board: Board, claim: Claim) -> dict[str, str]:
     return {
         "KANBAN_HOME": str(board.home.path),
         "KANBAN_BOARD": board.slug,
-        "KANBAN_DB": str(board.dir.database),
+        "KANBAN_DB": servers.location(board.dir),
         "KANBAN_TASK": claim.task.id,
         "KANBAN_RUN_ID": str(claim.run.id),
         "KANBAN_CLAIM_LOCK": claim.run.claim_lock or "",
