@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from taskyard.board.attaching import Attaching
 from taskyard.model import values, views
-from taskyard.model.errors import NotFound
+from taskyard.model.errors import NotFound, Refused
 from taskyard.model.records import Attachment, Comment, Event, JsonObject, Run, Task
 from taskyard.model.states import EVENT_KINDS, STATUSES, Status
 from taskyard.store import attachments, comments, events, links, runs, tasks
@@ -140,19 +140,30 @@ class Reading(Attaching):
         tenant: str | None = None,
         limit: int = 1000,
     ) -> Page:
-        """The events after a cursor, oldest first. No event is ever added behind a cursor."""
+        """The events after a cursor, oldest first. No event is ever added behind a cursor.
+
+        A cursor that `gc` or a restore has passed is refused with the code `resync`. A read from 0 gets what is left;
+        while it pages through the collected stretch, its cursors are negative.
+        """
         wanted = [values.one_of(kind, "event kind", EVENT_KINDS) for kind in values.sequence(kinds, "kinds", 100)]
         with self._read() as tx:
+            if 0 < after < tx.last["collected"] or abs(after) > tx.last["event"]:
+                raise Refused(
+                    f"Cannot go on from event {abs(after)}: the history of board {self.slug} was collected or restored "
+                    f"since, or never got that far. Resync: read the board again, then follow from {tx.last['event']}.",
+                    code="resync",
+                )
             found = events.after(
                 tx,
-                after,
+                abs(after),
                 limit := values.positive(limit, "limit"),
                 task_id=None if task_id is None else self._find(tx, task_id).id,
                 kinds=wanted,
                 assignee=values.assignee(assignee),
                 tenant=values.optional_label(tenant, "tenant"),
             )
-            return Page(found, found[-1].id if len(found) == limit else tx.last["event"])
+            cursor = found[-1].id if len(found) == limit else tx.last["event"]
+            return Page(found, -cursor if cursor < tx.last["collected"] else cursor)
 
     def context(self, task_id: str | None = None) -> str:
         """What a worker on this task reads first: at most 64 KiB, saying what it leaves out."""

@@ -123,10 +123,13 @@ def tail(call: Call, options: Namespace) -> None:
     examples="kanban watch\nkanban watch --kinds completed,blocked,gave_up --json",
 )
 def watch(call: Call, options: Namespace) -> None:
-    """Print the board's events as they happen."""
+    """Print the board's events as they happen.
+
+    If `gc` or a restore took away events that it has yet to print, it says so and exits 1 with the code `resync`.
+    """
     board = call.board
     kinds = options.kinds.replace(",", " ").split()
-    start = board.cursor() if options.since is None else values.count(options.since, "--since")
+    start = board.cursor() if options.since is None else _event_id(options.since)
 
     def read(cursor: int) -> Page:
         return board.events(cursor, kinds=kinds, assignee=options.assignee, tenant=options.tenant)
@@ -134,6 +137,11 @@ def watch(call: Call, options: Namespace) -> None:
     read(start)  # A bad filter is refused before the greeting.
     call.out.note(f"Watching board {board.slug}. Ctrl-C stops.")
     _follow(call, options, start, read, lambda: False)
+
+
+def _event_id(text: str) -> int:
+    """After a restore, ids are larger than any other number that a command takes."""
+    return int(text) if text.isdecimal() and len(text) <= 18 else values.count(text, "--since")
 
 
 def _follow(call: Call, options: Namespace, cursor: int, read: Callable[[int], Page], over: Callable[[], bool]) -> None:

@@ -1,6 +1,6 @@
-"""Reading events. `Tx.record` writes them."""
+"""Reading and collecting events. `Tx.record` writes them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from taskyard.model.records import Event
 from taskyard.store.database import Tx
@@ -37,3 +37,18 @@ def after(
             conditions.append(condition)
             parameters.append(value)
     return EVENTS.select(tx, f"WHERE {' AND '.join(conditions)} ORDER BY id LIMIT ?", (*parameters, limit))
+
+
+def collectable(tx: Tx, cursor: int, until_ms: int, limit: int) -> list[int]:
+    """The next ids of old events whose tasks are done or archived."""
+    sql = """
+        SELECT id FROM events WHERE id > ? AND created_ms <= ?
+        AND (SELECT status FROM tasks WHERE tasks.id = events.task_id) IN ('done', 'archived')
+        ORDER BY id LIMIT ?
+    """
+    return [event_id for (event_id,) in tx.rows(sql, (cursor, until_ms, limit))]
+
+
+def collect(tx: Tx, ids: Sequence[int]) -> None:
+    tx.execute(f"DELETE FROM events WHERE id IN ({marks(len(ids))})", ids)
+    tx.last["collected"] = max(tx.last["collected"], *ids)

@@ -1,0 +1,1 @@
+"""Boards as files. One format, described in docs/data.md, serves export, import, backup and restore."""
