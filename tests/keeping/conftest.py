@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.kernel import add_profiles
 from tests.support.keeping import fill
+from tests.support.kernel import add_profiles
 
 
 @pytest.fixture

@@ -142,7 +142,9 @@ SPOILED = {
     "done_has_finished": change("task", completed_ms=None),
     "not the current_run_id": change("run", outcome=None, ended_ms=None),
     "repeats another line": add_after("comment", dict),
-    "closes a cycle": add_after("link", lambda link: link | {"parent_id": link["child_id"], "child_id": link["parent_id"]}),
+    "closes a cycle": add_after(
+        "link", lambda link: link | {"parent_id": link["child_id"], "child_id": link["parent_id"]}
+    ),
     "log's filename": add_after("pause", lambda _: {"type": "log", "filename": "../x", "size": 0}),
     "Unknown type": add_after("pause", lambda _: {"type": "surprise"}),
 }

@@ -132,7 +132,8 @@ def test_a_damaged_board_comes_back_and_its_remains_are_kept(yard, damage):
     remains = path.exists() and path.read_bytes()
     if damage in ("emptied", "missing"):
         path.with_name("kanban.db-wal").write_bytes(b"the last writes")
-    assert "damaged" in yard("backup", expect=1).stderr or damage == "last pages"
+    if damage != "last pages":  # Those hold indexes, which a backup may not need.
+        assert "damaged" in yard("backup", expect=1).stderr
     kept = Path(yard.json("restore", backup)["replaced"])
     assert ((kept / "kanban.db").exists() and (kept / "kanban.db").read_bytes()) == remains
     if damage in ("emptied", "missing"):
@@ -142,6 +143,22 @@ def test_a_damaged_board_comes_back_and_its_remains_are_kept(yard, damage):
     assert sql(yard.board, "PRAGMA integrity_check") == [("ok",)]
     yard.board.create("one")
     assert "resync" in yard("watch", "--since", cursor, "--json", expect=1).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("damage", ["DROP SCHEMA {} CASCADE", "DROP TABLE {}.comments"])
+def test_a_damaged_schema_is_left_on_the_server_and_a_new_one_takes_over(yard, postgres, damage):
+    postgres.add_board(yard.home)
+    yard.profile("w", "true")
+    fill(board := yard.board, yard.root)
+    then, backup, (schema,) = contents(board), board.backup().path, postgres.schemas()
+    assert b"postgres" not in gzip.decompress(backup.read_bytes()).replace(str(yard.root).encode(), b"")
+    postgres.sql(damage.format(schema))
+    kept = Path(yard.json("restore", backup)["replaced"])
+    assert contents(board) == then
+    assert schema in (kept / "database.json").read_text()
+    assert (schema in postgres.schemas()) == ("TABLE" in damage)
+    assert not board.dir.database.exists()
 
 
 @pytest.mark.slow

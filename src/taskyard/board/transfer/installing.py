@@ -1,15 +1,16 @@
 """Putting a staged board in place.
 
 A board whose database works is refilled in one transaction, so other processes simply carry on. Only a damaged
-SQLite file is exchanged for another. Files go in before rows, so a row never lacks its file.
+database is exchanged for another. Files go in before rows, so a row never lacks its file.
 """
 
 import filecmp
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from taskyard.board import servers
 from taskyard.board.keeping import Transfer
 from taskyard.board.session import Session
 from taskyard.board.transfer import lines, staging, writing
@@ -19,6 +20,7 @@ from taskyard.config.home import BoardDir
 from taskyard.host.rundir import RunDir
 from taskyard.model.errors import BadFile, Refused, StorageError
 from taskyard.store import runs, whole
+from taskyard.store.address import Address
 from taskyard.store.database import Tx
 
 _ATTEMPTS = 3
@@ -75,7 +77,7 @@ def restore(board: Session, staged: Staged) -> Transfer:
                 raise
             sound = False
         if not sound:
-            kept = _replace_database(board, staged)
+            kept = (_replace_schema if board.dir.on_postgres else _replace_database)(board, staged)
         _replace_info(board, staged)
     board.home.announce_change()
     return Transfer(board.slug, staged.counts, [], requeued=tuple(staged.requeued), replaced=kept)
@@ -156,23 +158,50 @@ def _refill(board: Session, tx: Tx, staged: Staged) -> None:
     _move_files(staged.dir, board.dir)
 
 
-def _replace_database(board: Session, staged: Staged) -> Path:
-    """Until the last step the board has no database and says so. Doing it again takes up the same `partial`."""
+def _keep_files(board: Session) -> Path:
+    """Link the board's files into `replaced/partial`, which a restore after a crash takes up again."""
     partial = board.dir.path / "replaced" / "partial"
-    staged.database.close()
+    partial.mkdir(exist_ok=True)
     for source, target in _moves(board.dir, BoardDir(partial)):
         target.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):
             os.link(source, target, follow_symlinks=False)
-    partial.mkdir(exist_ok=True)
+    return partial
+
+
+def _date(partial: Path) -> Path:
+    files.sync_directory(partial)
+    kept = partial.rename(writing.unused(partial.parent, writing.stamp()))
+    files.sync_directory(kept.parent)
+    return kept
+
+
+def _replace_schema(board: Session, staged: Staged) -> Path:
+    """Fill a new schema on the same server and point the board at it. The old one stays, and so does its address."""
+    old, partial = servers.read_address(board.dir), _keep_files(board)
+    servers.write_address(BoardDir(partial), old)
+    kept = _date(partial)
+    servers.write_address(staged.dir, Address.of_board(old.url, f"{board.slug}_{os.urandom(4).hex()}"))
+    with closing(servers.driver(staged.dir)) as database:
+        database.create()
+        _move_files(staged.dir, board.dir)
+        with database.transaction(write=True) as tx:
+            _refill(board, tx, staged)
+    staged.dir.address.replace(board.dir.address)
+    files.sync_directory(board.dir.path)
+    return kept
+
+
+def _replace_database(board: Session, staged: Staged) -> Path:
+    """Until the last step the board has no database, and says so."""
+    staged.database.close()
+    partial = _keep_files(board)
     with files.lock(board.home.pass_lock):  # No dispatcher opens the database, or starts a worker, meanwhile.
         _refuse_live_keepers(board)
         for suffix in ("", "-wal", "-shm"):
             if os.path.lexists(old := Path(f"{board.dir.database}{suffix}")):
                 old.rename(writing.unused(partial, old.name))
-        files.sync_directory(partial)
-        kept = partial.rename(writing.unused(partial.parent, writing.stamp()))
-        files.sync_directory(kept.parent)
+        kept = _date(partial)
         _move_files(staged.dir, board.dir)
         files.sync_directory(board.dir.path)  # The old write-ahead log must never meet the new database.
         staged.dir.database.rename(board.dir.database)
@@ -185,7 +214,7 @@ def _replace_info(board: Session, staged: Staged) -> None:
         old = boardinfo.read(board.dir.path)
     except BadFile:
         return  # It stays for its owner to mend.
-    if (new := old._replace(**dict.fromkeys(lines.INFO_FIELDS) | staged.info)) != old:
+    if (new := boardinfo.BoardInfo(**staged.info)) != old:
         boardinfo.write(board.dir.path, new)
 
 

@@ -14,8 +14,6 @@ from taskyard.store.whole import KINDS
 
 FORMAT, VERSION = "taskyard", 1
 LINE_BYTES = 16 * limits.MIB
-# What board.json says about a board, as opposed to where its database is.
-INFO_FIELDS = ("name", "description", "icon", "color", "default_workdir", "created_at")
 TASK_ID = re.compile("t_[0-9a-f]{8}")
 LOG_NAME = re.compile(rf"({TASK_ID.pattern})\.([0-9]{{1,15}})\.log(\.[0-9]{{1,9}})?")
 

@@ -136,7 +136,7 @@ class _Loader:
             values.one_of(key, "board field", ("type", "format", "version", "slug", "exported_ms", "counters", "info"))
         self.slug = values.slug(fields.get("slug"), "slug")
         for key, value in lines.mapping(fields.get("info", {}), "info").items():
-            self.info[key] = boardinfo.CHECKS[values.one_of(key, "info field", lines.INFO_FIELDS)](value, key)
+            self.info[key] = boardinfo.CHECKS[values.one_of(key, "info field", boardinfo.CHECKS)](value, key)
         counters = lines.mapping(fields.get("counters", {}), "counters")
         return {values.one_of(key, "counter", COUNTERS): lines.number(last, key) for key, last in counters.items()}
 

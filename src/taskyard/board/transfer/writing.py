@@ -107,7 +107,7 @@ def _info(board: Session, warnings: list[str]) -> JsonObject:
     except BadFile as error:
         warnings.append(f"The board's name and description were left out. {error}")
         return {}
-    return {name: value for name in lines.INFO_FIELDS if (value := getattr(info, name)) is not None}
+    return {name: value for name, value in info._asdict().items() if value is not None}
 
 
 def _with_bytes(fields: JsonObject, path: str, warnings: list[str]) -> Iterator[JsonObject]:
