@@ -34,7 +34,7 @@ class Boards(Session):
         """Add a board, in SQLite or else in a schema of the PostgreSQL database with this URL."""
         fields = {"name": name, "description": description, "icon": icon, "color": color}
         workdir = default_workdir and os.fspath(default_workdir)
-        return self._catalogue("create boards").create(slug, fields | {"default_workdir": workdir}, database)
+        return self._catalogue("create boards").add(slug, fields | {"default_workdir": workdir}, database)
 
     def switch_board(self, slug: str) -> "BoardSummary":
         """Choose the board that later commands mean when they name none. This object stays on its own."""
@@ -46,15 +46,15 @@ class Boards(Session):
 
     def set_default_workdir(self, slug: str, path: str | os.PathLike[str] | None) -> "BoardSummary":
         """Set what the workspace `dir` means with no path. None clears it."""
-        return self._catalogue("change boards").edit(slug, default_workdir=os.fspath(path) if path else None)
+        return self._catalogue("change boards").amend(slug, default_workdir=os.fspath(path) if path else None)
 
     def archive_board(self, slug: str) -> "BoardSummary":
         """Move a board that has no active runs to `boards/_archived/`."""
-        return self._catalogue("remove boards").archive(slug)
+        return self._catalogue("remove boards").put_away(slug)
 
     def restore_board(self, name: str, *, slug: str | None = None) -> "BoardSummary":
         """Bring back an archive by its name, or a slug's newest archive; under another slug if one is given."""
-        return self._catalogue("restore boards").restore(name, slug)
+        return self._catalogue("restore boards").bring_back(name, slug)
 
     def delete_board(self, slug: str) -> None:
         """Delete a board that has no active runs, with its files and its schema. There is no way back."""

@@ -100,7 +100,7 @@ class Catalogue:
         found = sorted((name[1], int(name[2]), name[0]) for name in named if name and values.is_slug(name[1]))
         return [(slug, self._home.archive / name) for slug, _, name in found]
 
-    def create(self, slug: str, fields: Mapping[str, object], url: str | None) -> BoardSummary:
+    def add(self, slug: str, fields: Mapping[str, object], url: str | None) -> BoardSummary:
         directory = self._home.board_dir(slug)
         slug = directory.path.name
         info = boardinfo.changed(BoardInfo(created_at=int(time.time())), fields)
@@ -116,15 +116,15 @@ class Catalogue:
         return self.summary(slug)
 
     def rename(self, slug: str, name: str) -> BoardSummary:
-        return self.edit(slug, name=values.label(name, "name"))
+        return self.amend(slug, name=values.label(name, "name"))
 
-    def edit(self, slug: str, **fields: object) -> BoardSummary:
+    def amend(self, slug: str, **fields: object) -> BoardSummary:
         with files.lock(self._home.boards):
             path = existing(self._home, slug).path
             boardinfo.write(path, boardinfo.changed(boardinfo.read(path), fields))
         return self.summary(slug)
 
-    def archive(self, slug: str) -> BoardSummary:
+    def put_away(self, slug: str) -> BoardSummary:
         with self._removing(slug) as directory:
             slug, moment = directory.path.name, int(time.time())
             self._home.archive.mkdir(exist_ok=True)
@@ -140,7 +140,7 @@ class Catalogue:
             _move(directory.path, doomed := files.hidden_sibling(directory.path))
         _delete_tree(doomed)
 
-    def restore(self, name: str, slug: str | None) -> BoardSummary:
+    def bring_back(self, name: str, slug: str | None) -> BoardSummary:
         name = values.label(name, "board name").lower()
         with files.lock(self._home.boards):
             archives = self._archives()
