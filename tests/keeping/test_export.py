@@ -133,6 +133,7 @@ SPOILED = {
     "has no title": change("task", title=None),
     "1,000 characters": change("task", title="x" * 1001),
     "100 MiB|104,857,600": change("attachment", size=2**30),
+    "needs a title": change("schedule", task={}),
     "Unknown status": change("task", status="lost"),
     "whole number": change("comment", created_ms="yesterday"),
     "NUL": change("comment", body="a\0b"),

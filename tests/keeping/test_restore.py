@@ -65,6 +65,17 @@ def test_no_cursor_from_before_a_restore_goes_on_as_if_nothing_had_happened(boar
                 board.events(cursor)
 
 
+def test_search_follows_a_restore_and_sees_what_gc_passed(board, full):
+    backup = board.backup().path
+    board.create("zebra")
+    assert len(board.search("zebra")) == 1
+    board.restore(backup)
+    assert (len(board.search("zebra")), len(board.search("child"))) == (0, 1)
+    board.complete(board.create("giraffe").id, summary="done")
+    board.gc(event_retention_days=0)
+    assert len(board.search("giraffe")) == 1
+
+
 def test_a_bad_backup_touches_nothing(board, full, tmp_path):
     data, before = board.backup().path.read_bytes(), contents(board)
     for spoiled in (data[:-4], data[: len(data) // 2], data[:-8] + bytes(4) + data[-4:], data[:300] + data[310:], b""):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
+from taskyard.board import drafts
 from taskyard.model import limits, values
 from taskyard.model.errors import InvalidInput
 from taskyard.model.records import JsonObject
@@ -93,6 +94,7 @@ _LIMITS: dict[str, Check] = {
     "run.summary": values.text,
     "run.metadata_json": lambda value, what: values.metadata(value),
     "comment.body": values.text,
+    "schedule.task_json": lambda value, what: drafts.draft(mapping(value, what)),
     "attachment.size": partial(number, most=limits.ATTACHMENT_BYTES),
 }
 
