@@ -34,8 +34,7 @@ class Creating(Session):
         """The columns that follow from who creates a task, having checked that they may."""
         given = draft.columns
         columns: dict[str, Any] = {"created_by": self._signature(given.get("created_by"), "creator")}
-        if given.get("workspace_path") == "":
-            columns["workspace_path"] = self._default_directory()
+        columns |= self._adjusted(tx, draft)
         if self.actor.kind == "person":
             return columns
         if "max_runs" in given:
@@ -55,15 +54,19 @@ class Creating(Session):
         if path := given.get("workspace_path"):
             self._permit_directory(path, origin)
         runs.update(tx, run, created_count=run.created_count + 1)
-        columns |= {
-            name: self.actor.scrub(given[name]) for name in ("title", "body", "block_reason") if given.get(name)
-        }
-        return columns | {
-            "tenant": origin.tenant or given.get("tenant"),
-            "origin_id": origin.id,
-            "family_id": origin.family_id or origin.id,
-            "depth": origin.depth + 1,
-        }
+        return columns | {"origin_id": origin.id, "family_id": origin.family_id or origin.id, "depth": origin.depth + 1}
+
+    def _adjusted(self, tx: Tx, draft: Draft) -> dict[str, Any]:
+        """The columns that are not stored as they were given."""
+        given = draft.columns
+        columns: dict[str, Any] = {}
+        if given.get("workspace_path") == "":
+            columns["workspace_path"] = self._default_directory()
+        if self.actor.kind == "run":
+            columns["tenant"] = self._find(tx, None).tenant or given.get("tenant")
+            texts = ("title", "body", "block_reason")
+            columns |= {name: self.actor.scrub(given[name]) for name in texts if given.get(name)}
+        return columns
 
     def _default_directory(self) -> str:
         from taskyard.config import boardinfo
@@ -89,7 +92,7 @@ def fresh_ids(tx: Tx, count: int) -> list[str]:
     while len(ids) < count:
         drawn = {f"t_{os.urandom(4).hex()}" for _ in range(count - len(ids))}
         ids |= drawn - tasks.taken_ids(tx, drawn)
-    return list(ids)
+    return sorted(ids)  # Many rows go into an index faster in its own order.
 
 
 def build(tx: Tx, task_id: str, draft: Draft, parents: Sequence[Task], provenance: dict[str, Any]) -> Task:

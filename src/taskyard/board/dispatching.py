@@ -6,15 +6,16 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from taskyard.board import Board, budgets, claims, editing, endings, moves
+from taskyard.board import Board, budgets, claims, editing, endings, moves, recurring
 from taskyard.board.attaching import Copied
 from taskyard.board.claims import Claim
+from taskyard.board.recurring import Firing
 from taskyard.config import files
 from taskyard.config.settings import Settings
 from taskyard.model import limits
 from taskyard.model.records import Ending, Run, Task
 from taskyard.model.states import QUEUED
-from taskyard.store import attachments, pauses, runs, tasks
+from taskyard.store import attachments, pauses, runs, schedules, tasks
 from taskyard.store.database import Tx
 
 
@@ -25,6 +26,7 @@ class Chores(NamedTuple):
     unassigned: list[Task]
     unspawnable: list[Task]
     expired: list[Run]
+    firings: list[Firing]
 
 
 class Skipped(NamedTuple):
@@ -39,7 +41,8 @@ class DispatchBoard(Board):
     def is_at_rest(self) -> bool:
         """Whether only a write could give a dispatcher something to do here."""
         with self._read() as tx:
-            return not (runs.active(tx) or tasks.counts(tx, QUEUED) or tasks.next_timer_ms(tx) or tasks.to_clean(tx))
+            timer = tasks.next_timer_ms(tx) or schedules.next_due_ms(tx)
+            return not (runs.active(tx) or tasks.counts(tx, QUEUED) or timer or tasks.to_clean(tx))
 
     def chores(self) -> Chores:
         with self._read() as tx:
@@ -48,6 +51,10 @@ class DispatchBoard(Board):
     def do_chores(self) -> Chores:
         if not any(chores := self.chores()):
             return chores
+        firings = []
+        if chores.firings:  # First and apart, so that the other chores see the new tasks.
+            with self._write("manage", "dispatch") as tx:
+                firings = [recurring.fire(tx, firing) for firing in recurring.due(tx)]
         with self._write("manage", "dispatch") as tx:
             chores = self._chores(tx)
             for task in chores.due:
@@ -60,7 +67,7 @@ class DispatchBoard(Board):
             for run in chores.expired:
                 ending = Ending("reclaimed", "The claim expired.", details={"stale_lock": run.claim_lock})
                 endings.apply(tx, self._find(tx, run.task_id), run, ending, self.home.settings)
-            return chores
+            return chores._replace(firings=firings)
 
     def _chores(self, tx: Tx) -> Chores:
         names = [name for _, name, _ in tasks.counts(tx, ["ready"])]
@@ -71,6 +78,7 @@ class DispatchBoard(Board):
             tasks.matching(tx, ["ready"], assignee="") if assignable else [],
             [task for name in missing for task in tasks.not_noted(tx, name)],
             [run for run in runs.active(tx) if (left := claims.lease_left(tx, run)) is not None and left <= 0],
+            recurring.due(tx),
         )
 
     def would_start(self, scope: Container[str] | None = None, most: int | None = None) -> list[Task]:
@@ -171,7 +179,11 @@ class DispatchBoard(Board):
     def next_timer(self) -> float | None:
         """Seconds until time alone changes what a pass would do."""
         with self._read() as tx:
-            moments = [tasks.next_timer_ms(tx), *(pause.until_ms for pause in pauses.in_force(tx))]
+            moments = [
+                tasks.next_timer_ms(tx),
+                schedules.next_due_ms(tx),
+                *(pause.until_ms for pause in pauses.in_force(tx)),
+            ]
             waits = [(moment - tx.now) / 1000 for moment in moments if moment is not None]
             waits += [left for run in runs.active(tx) if (left := claims.lease_left(tx, run)) is not None]
             return min(waits, default=None)

@@ -30,6 +30,9 @@ class TaskFields(TypedDict, total=False):
     created_by: str | None
 
 
+AWAITS_APPROVAL = "It waits for a person's approval."  # the reason for a hold that was given none
+
+
 class Draft(NamedTuple):
     """A checked task that is not on the board yet."""
 

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from taskyard.board.drafts import TaskFields
+from taskyard.board.drafts import AWAITS_APPROVAL, TaskFields
 from taskyard.cli import inputs
 from taskyard.cli.verbs import TASK, Call, arg, flag, verb
 from taskyard.model import limits
@@ -29,6 +29,8 @@ _CHILD = arg("child_id", metavar="CHILD", help="the task that waits for it")
     arg("--skill", metavar="NAME", action="append", default=[], help="tell the worker to use this skill"),
     arg("--reviewer", metavar="PROFILE", help="who reviews it, if its worker asks for review"),
     arg("--scheduled-at", metavar="TIME", help="do not start before this time, such as 2030-06-01T09:00"),
+    arg("--schedule", metavar="CRON", help="create it again and again, such as '0 9 * * 1-5' or @daily"),
+    arg("--timezone", metavar="ZONE", help="the zone of --schedule, such as Europe/Paris; by default this machine's"),
     arg("--hold", metavar="REASON", help="keep it blocked until a person releases it"),
     arg("--initial-status", choices=("blocked", "running"), help="blocked is the same as --hold"),
     flag("--triage", "park it as a rough idea"),
@@ -37,10 +39,23 @@ _CHILD = arg("child_id", metavar="CHILD", help="the task that waits for it")
         kanban create "Fix the failing test" --assignee claude --workspace "dir:$PWD"
         kanban create "Write the report" --assignee writer --parent t_1a2b3c4d --body-file brief.md
         git diff | kanban create "Review this change" --assignee claude --body -
+        kanban create "Daily brief" --assignee analyst --workspace dir:~/notes --schedule "0 9 * * 1-5"
     """,
 )
 def create(call: Call, options: Namespace) -> None:
-    """Add a task."""
+    """Add a task, or with --schedule a recurring one."""
+    if options.schedule is not None:
+        from taskyard.cli import schedules
+
+        made = call.board.create_schedule(
+            options.title, options.schedule, timezone=options.timezone, **_fields(options)
+        )
+        schedules.report_created(call, made)
+        return
+    if options.timezone is not None:
+        raise InvalidInput(
+            "--timezone goes with --schedule. For --scheduled-at, add an offset: 2030-06-01T09:00+08:00."
+        )
     task = call.board.create(options.title, **_fields(options))
     text = f"Created {task.id}  ({task.status}, assignee={task.assignee or '-'})"
     call.report(task, text, call.board.creation_warnings(task), gated=task.open_parents > 0)
@@ -50,7 +65,7 @@ def _fields(options: Namespace) -> TaskFields:
     if options.body is not None and options.body_file is not None:
         raise InvalidInput("Give --body or --body-file, not both.")
     source = "-" if options.body == "-" else options.body_file
-    held = "It waits for a person's approval." if options.initial_status == "blocked" else None
+    held = AWAITS_APPROVAL if options.initial_status == "blocked" else None
     return {
         "body": options.body if source is None else inputs.text_of(source, "body", limits.BODY_BYTES),
         "assignee": options.assignee,

@@ -7,7 +7,9 @@ from argparse import Namespace
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
+from taskyard.board import recurring
 from taskyard.board.dispatching import DispatchBoard
+from taskyard.board.recurring import Firing
 from taskyard.cli import inputs
 from taskyard.cli.console import Console, local_time
 from taskyard.cli.following import NEEDS_A_PERSON, TIMED_OUT, standing_json, standing_line
@@ -142,12 +144,24 @@ def dispatch(call: Call, options: Namespace) -> None:
             "woke_server": made is None,
         }
         verb_ = "Would start" if options.dry_run else "Started"
-        lines = [f"{verb_} {task.id} as {task.assignee}: {values.first_line(task.title, 70)}" for task in started]
+        lines = [_firing_line(each) for chores in (made.chores if made else ()) for each in chores.firings]
+        lines += [f"{verb_} {task.id} as {task.assignee}: {values.first_line(task.title, 70)}" for task in started]
+        if options.dry_run and made:
+            lines += [f"{task.id} has reached its scheduled time." for task in made.chores[0].due]
         lines += [f"{task.id}: {ending.outcome}, now {task.status}" for task, ending in (made.ended if made else ())]
         for key, why in (("skipped_unassigned", "no assignee"), ("skipped_nonspawnable", "no usable profile")):
             lines += [f"Skipped {len(report[key]):,} with {why}: {', '.join(report[key][:10])}"] if report[key] else []
         idle = "Nothing to start." if made else "`kanban serve` is dispatching, and was woken."
         call.out.result(report, "\n".join(lines) or idle)
+
+
+def _firing_line(firing: Firing) -> str:
+    if firing.problem:
+        return f"Schedule {firing.schedule.id} cannot go on: {firing.problem}"
+    if firing.unfinished:
+        return f"Schedule {firing.schedule.id} skips a turn: {firing.unfinished.id} is still {firing.unfinished.status}"
+    did = f"created {firing.created.id}" if firing.created else "would create"
+    return f"Schedule {firing.schedule.id} {did}: {values.first_line(recurring.fields(firing.schedule)['title'], 70)}"
 
 
 def _pass_json(board: DispatchBoard, made: Pass, started: Sequence[Task]) -> JsonObject:
@@ -169,6 +183,7 @@ def _pass_json(board: DispatchBoard, made: Pass, started: Sequence[Task]) -> Jso
             task.id for task in (*(task for task, _ in made.ended), *made.held) if task.status == "blocked"
         ],
         "promoted": sum(len(chores.due) for chores in made.chores),
+        "schedules_due": [firing.as_json() for chores in made.chores for firing in chores.firings],
         "auto_assigned_default": [task.id for chores in made.chores for task in chores.unassigned],
         "skipped_unassigned": [task.id for task in skipped.unassigned],
         "skipped_nonspawnable": [task.id for task in skipped.nonspawnable],

@@ -7,9 +7,13 @@ from typing import Any
 
 from taskyard.config import files
 from taskyard.model import values
-from taskyard.model.errors import BadFile, TaskyardError
+from taskyard.model.errors import BadFile, LimitExceeded, TaskyardError
 
 Check = Callable[[object, str], Any]
+
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_MOST_LEVELS = 32
+_HOW_TO_MEND = "Indent with spaces, and put text in quotes if it has a colon or starts with a symbol."
 
 
 class Section(dict[str, object]):
@@ -20,53 +24,105 @@ class Section(dict[str, object]):
         self.lines: dict[str, int] = {}
 
 
-def parse(text: str, source: str) -> object:
-    """Sections, lists, text and None.
+def parse(text: str, source: str, most_items: int = 10_000) -> object:
+    """Sections, lists, text and None. Reading stops at a list or mapping of more than `most_items`.
 
     Scalars stay as they were typed, since only the field knows whether `no` or `1.10` is a word or a value.
     """
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+    # libyaml's events, since composing nodes in Python takes twenty times as long on a large plan.
+    from yaml import CBaseLoader, MarkedYAMLError
+    from yaml.reader import ReaderError
 
     try:
-        root = YAML(typ="safe").compose(text)
-        return None if root is None else _plain(root, source, {})
+        return _Reader(CBaseLoader(text).get_event, source, most_items).document()
     except MarkedYAMLError as error:
         start = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        raise BadFile(f"{source}, line {error.problem_mark.line + 1}: {error.problem}{start}.") from None
-    except YAMLError as error:
-        raise BadFile(f"{source}: {' '.join(str(error).split())}.") from None
-    except RecursionError:
-        raise BadFile(f"{source} is nested too deeply, or refers to itself.") from None
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise BadFile(f"{source}, line {line}: {error.problem}{start}. {_HOW_TO_MEND}") from None
+    except ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        raise BadFile(f"{source}, line {line}: {error.reason}. Take the character out.") from None
 
 
-def _plain(node: Any, source: str, seen: dict[int, object]) -> object:
-    if node.id == "scalar":
-        return None if str(node.tag).endswith(":null") else node.value
-    if id(node) not in seen:  # An alias is converted once, however often it is used.
-        if node.id == "sequence":
-            seen[id(node)] = [_plain(item, source, seen) for item in node.value]
+class _Reader:
+    def __init__(self, next_event: Callable[[], Any], source: str, most_items: int) -> None:
+        from yaml import events
+
+        self._events: Any = events
+        self._next = next_event
+        self._source = source
+        self._most_items = most_items
+        self._anchors: dict[str, object] = {}
+
+    def document(self) -> object:
+        self._next()
+        if isinstance(self._next(), self._events.StreamEndEvent):
+            return None
+        root = self._value(self._next(), 0)
+        self._next()
+        while isinstance(start := self._next(), self._events.DocumentStartEvent):
+            if self._value(self._next(), 0) is not None:
+                raise self._bad(start, "a second document starts here. Join the two, or use two files.")
+            self._next()
+        return root
+
+    def _value(self, event: Any, depth: int) -> object:
+        kind, value = type(event), None
+        if kind is self._events.AliasEvent:
+            if event.anchor not in self._anchors:
+                raise self._bad(event, f"*{event.anchor} refers to itself, or to no anchor above it. {_HOW_TO_MEND}")
+            return self._anchors[event.anchor]
+        if event.tag and not event.tag.startswith("tag:yaml.org"):
+            raise self._bad(event, "text that starts with ! must be in quotes.")
+        if kind is self._events.ScalarEvent:
+            value = None if event.value in _NULLS and event.implicit[0] else event.value
+        elif depth > _MOST_LEVELS:
+            raise self._bad(event, f"this is nested past the limit of {_MOST_LEVELS} levels.")
         else:
-            seen[id(node)] = _section(node, source, seen)
-    return seen[id(node)]
+            value = (self._section if kind is self._events.MappingStartEvent else self._list)(event, depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
 
+    def _list(self, start: Any, depth: int) -> Any:
+        items: list[object] = []
+        while type(event := self._next()) is not self._events.SequenceEndEvent:
+            if len(items) == self._most_items:
+                raise self._too_long(start)
+            items.append(self._value(event, depth))
+        return items
 
-def _section(node: Any, source: str, seen: dict[int, object]) -> Section:
-    section = Section(node.start_mark.line + 1)
-    for key_node, value_node in node.value:
-        key, line = key_node.value, key_node.start_mark.line + 1
-        if not isinstance(key, str):
-            raise BadFile(f"{source}, line {line}: a key must be plain text. Put text with braces in quotes.")
-        if key in section:
-            raise BadFile(f"{source}, line {line}: {key} is already set on line {section.lines[key]}. Keep one.")
-        section[key], section.lines[key] = _plain(value_node, source, seen), line
-    merged = section.pop("<<", [])
-    for other in merged if isinstance(merged, list) else [merged]:
-        if not isinstance(other, Section):
-            raise BadFile(f"{source}, line {section.lines['<<']}: << must refer to a mapping.")
-        for key in other.keys() - section.keys():
-            section[key], section.lines[key] = other[key], other.lines[key]
-    return section
+    def _section(self, start: Any, depth: int) -> Any:
+        section = Section(start.start_mark.line + 1)
+        event: Any
+        while type(event := self._next()) is not self._events.MappingEndEvent:
+            if type(event) is not self._events.ScalarEvent:
+                raise self._bad(event, "a key must be plain text. Put text with braces in quotes.")
+            if (key := event.value) in section:
+                raise self._bad(event, f"{key} is already set on line {section.lines[key]}. Keep one.")
+            if len(section) == self._most_items:
+                raise self._too_long(start)
+            section.lines[key] = event.start_mark.line + 1
+            section[key] = self._value(self._next(), depth)
+        if "<<" in section:
+            self._merge(section)
+        return section
+
+    def _merge(self, section: Section) -> None:
+        merged = section.pop("<<")
+        for other in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(other, Section):
+                raise BadFile(f"{self._source}, line {section.lines['<<']}: << must refer to a mapping.")
+            for key in other.keys() - section.keys():
+                section[key], section.lines[key] = other[key], other.lines[key]
+
+    def _bad(self, event: Any, cause: str) -> BadFile:
+        return BadFile(f"{self._source}, line {event.start_mark.line + 1}: {cause}")
+
+    def _too_long(self, start: Any) -> BadFile:
+        error = self._bad(start, f"this is over the limit of {self._most_items:,} entries. Split it.")
+        error.code = LimitExceeded.code
+        return error
 
 
 def read_fields(path: Path, checks: Mapping[str, Check], what: str) -> dict[str, Any]:
