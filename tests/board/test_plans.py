@@ -75,9 +75,10 @@ def test_a_plan_means_the_same_however_it_is_saved(board, saved, name, text):
 
 
 def test_numbers_dates_and_durations_from_python(board):
-    first = {"key": 1, "title": 2026, "max_runtime": timedelta(minutes=90)}
+    first = {"key": 1, "title": 2026, "priority": 2.0, "max_runtime": timedelta(minutes=90)}
     made = board.apply(plan(first, {"key": 2, "title": date(2030, 6, 1), "parents": 1})).tasks
     assert (made["1"].title, made["1"].max_runtime_seconds, made["2"].title) == ("2026", 5400, "2030-06-01")
+    assert made["1"].priority == 2
     with pytest.raises(InvalidInput, match="task 1: The title must be text, not False"):
         board.apply(plan({"title": False}))
 
@@ -200,6 +201,12 @@ def test_a_changed_task_is_reported_and_left_as_it_is(board, change):
     after = board.apply(plan("a=A", {"key": "b", "title": "B", **change}))
     assert (after.created, after.differing, after.tasks) == ([], {"b": list(change)}, before.tasks)
     assert f"b exists as {before.tasks['b'].id} and differs" in after.warnings[0]
+
+
+@pytest.mark.parametrize(("field", "prefix"), [("workspace", "dir:/"), ("tenant", "")])
+def test_the_same_steps_in_another_place_are_another_plan(board, field, prefix):
+    for place, created in (("app", ["Build"]), ("docs", ["Build"]), ("app", [])):
+        assert board.apply(plan({"title": "Build", field: prefix + place})).created == created
 
 
 def test_the_course_of_work_is_no_difference(board, clock):

@@ -1,22 +1,27 @@
 """Finding what earlier plans created, by the shape of its idempotency keys."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
-from taskyard.store.database import Tx
+from taskyard.store.database import Row, Tx
 from taskyard.store.table import batches, marks
 
-Keyed = Literal["tasks", "schedules"]
+
+def tasks_under(tx: Tx, stems: Iterable[str]) -> Iterator[Row]:
+    """Key, title, tenant and directory of each task whose idempotency key is a stem, a colon, and more."""
+    return _under(tx, "tasks", "title, tenant, workspace_path", stems)
 
 
-def keyed_under(tx: Tx, table: Keyed, stems: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each idempotency key that is one of the stems, a colon, and more; with its `title`, or its `task_json`."""
+def schedules_under(tx: Tx, stems: Iterable[str]) -> Iterator[Row]:
+    """Key and `task_json` of each such schedule."""
+    return _under(tx, "schedules", "task_json", stems)
+
+
+def _under(tx: Tx, table: str, columns: str, stems: Iterable[str]) -> Iterator[Row]:
     for batch in batches(stems, 250):
         # CROSS JOIN keeps SQLite to this order: one look into the index for each stem.
         yield from tx.rows(
-            f"SELECT idempotency_key, {'title' if table == 'tasks' else 'task_json'} "
-            f"FROM (VALUES {', '.join(['(?, ?)'] * len(batch))}) AS wanted CROSS JOIN {table} "
-            "WHERE idempotency_key > wanted.column1 AND idempotency_key < wanted.column2",
+            f"SELECT idempotency_key, {columns} FROM (VALUES {', '.join(['(?, ?)'] * len(batch))}) AS wanted "
+            f"CROSS JOIN {table} WHERE idempotency_key > wanted.column1 AND idempotency_key < wanted.column2",
             [bound for stem in batch for bound in (f"{stem}:", f"{stem};")],
         )
 

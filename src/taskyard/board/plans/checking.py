@@ -16,6 +16,7 @@ PLAN_LINKS = 1_000_000
 
 _FIELDS = ("key", *drafts.FIELDS, "body_file", "initial_status", "schedule", "timezone")
 _LISTS = ("parents", "skills")
+_WHOLE_NUMBERS = ("priority", "max_retries", "max_runs")
 _CYCLE_SHOWN = 20
 
 
@@ -119,6 +120,9 @@ class _Checker:
             self._field = "initial_status"
             if values.one_of(status, "initial_status", ("blocked", "running")) == "blocked":
                 fields["hold"] = fields.get("hold") or drafts.AWAITS_APPROVAL
+        for name in _WHOLE_NUMBERS:  # Spreadsheets and data frames write 2 as 2.0.
+            if isinstance(number := fields.get(name), str):
+                fields[name] = number.removesuffix(".0")
         try:
             draft = drafts.draft(fields)
         except TaskyardError:
@@ -201,7 +205,8 @@ def _bad_parent(parent: str, entries: dict[str, Entry], path: Mapping[str, objec
     # Without its `t_`, a mistyped key such as `a1` could pass for the start of some task's id.
     elif not parent.lower().startswith("t_"):
         near = [key for key in entries if key[:1].lower() == parent[:1].lower()][:1000]
-        hint = values.suggestion(parent, near)
+        same = [key for key in near if key.lower() == parent.lower()]
+        hint = f"Did you mean {same[0]}?" if same else values.suggestion(parent, near)
         if not hint.startswith("Did you"):
             hint = "List keys of this plan or ids of tasks, as in `parents: [build, t_1a2b3c4d]`."
         return NotFound(f"Unknown parent {values.shown(parent)}. {hint}")

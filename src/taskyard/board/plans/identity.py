@@ -8,10 +8,12 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from hashlib import sha256
+from typing import NamedTuple
 
 from taskyard.board import drafts, recurring
 from taskyard.board.drafts import Draft
 from taskyard.board.plans.checking import Entry, Plan
+from taskyard.model import values
 from taskyard.model.actors import Actor
 from taskyard.model.records import Schedule, Task
 from taskyard.store import events, plans
@@ -19,6 +21,16 @@ from taskyard.store.database import Tx
 
 # These stay as they were created until a person edits them.
 _LASTING = ("title", "body", "tenant", "priority", "workspace", "shared", "max_runtime", "max_retries", "skills")
+
+
+class _Gist(NamedTuple):
+    title: str
+    tenant: str | None
+    directory: str | None
+
+    def is_like(self, other: "_Gist") -> bool:
+        """The same title for another tenant, or in another directory, is other work."""
+        return all(mine == theirs or not mine or not theirs for mine, theirs in zip(self, other, strict=True))
 
 
 def idempotency_keys(tx: Tx, plan: Plan, actor: Actor) -> list[str]:
@@ -29,37 +41,39 @@ def idempotency_keys(tx: Tx, plan: Plan, actor: Actor) -> list[str]:
         before, after = f"plan:{plan.name.replace('%', '%25').replace(':', '%3A')}:", ""
     else:
         stem = f"plan/{actor.task_id or ''}"
-        titles = {
-            key: actor.scrub(entry.draft.columns["title"])
-            for key, entry, own in zip(keys, plan.entries, given, strict=True)
-            if not own
+        gists = {
+            key: _Gist(actor.scrub(columns["title"]), columns.get("tenant"), columns.get("workspace_path"))
+            for key, columns in zip(keys, (entry.draft.columns for entry in plan.entries), strict=True)
+            if not columns.get("idempotency_key")
         }
-        fingerprint = sha256(repr(sorted(titles.items())).encode()).hexdigest()[:12]
-        before, after = f"{stem}:", f":{_earlier_plan(tx, stem, titles, fingerprint) or fingerprint}"
+        fingerprint = sha256(values.to_json(sorted(gists.items())).encode()).hexdigest()[:12]
+        before, after = f"{stem}:", f":{_earlier_plan(tx, stem, gists, fingerprint) or fingerprint}"
     return [own or f"{before}{key}{after}" for key, own in zip(keys, given, strict=True)]
 
 
-def _earlier_plan(tx: Tx, stem: str, titles: Mapping[str, str], fingerprint: str) -> str | None:
+def _earlier_plan(tx: Tx, stem: str, gists: Mapping[str, _Gist], fingerprint: str) -> str | None:
     """The fingerprint of the nameless plan that this is a version of.
 
-    This one has more than half of that one's keys, or no other keys; and at least half of the keys that they
-    share have the same title.
+    This one has more than half of that one's keys, or no other keys; and at least half of the tasks under the
+    keys that they share are alike.
     """
-    stems = [f"{stem}:{key}" for key in titles]
-    found = dict(plans.keyed_under(tx, "tasks", stems))
-    found |= {stored: json.loads(task)["title"] for stored, task in plans.keyed_under(tx, "schedules", stems)}
+    stems = [f"{stem}:{key}" for key in gists]
+    found = {stored: _Gist(*gist) for stored, *gist in plans.tasks_under(tx, stems)}
+    for stored, task_json in plans.schedules_under(tx, stems):
+        task = json.loads(task_json)
+        found[stored] = _Gist(task["title"], task.get("tenant"), task.get("workspace", "").removeprefix("dir:"))
     shared, alike = Counter[str](), Counter[str]()
-    for stored, title in found.items():
+    for stored, gist in found.items():
         key, _, earlier = stored[len(stem) + 1 :].rpartition(":")
-        if key in titles:
+        if key in gists:
             shared[earlier] += 1
-            alike[earlier] += titles[key] == title
+            alike[earlier] += gists[key].is_like(gist)
     if fingerprint in shared:
         return fingerprint
     likely = [each for each in shared if 2 * alike[each] >= shared[each]]
     sizes = None
     for earlier in sorted(likely, key=lambda each: (-alike[each], -shared[each], each)):
-        if shared[earlier] == len(titles):
+        if shared[earlier] == len(gists):
             return earlier
         sizes = sizes or Counter(key.rpartition(":")[2] for key in plans.keys_under(tx, stem))
         if 2 * shared[earlier] > sizes[earlier]:

@@ -93,11 +93,12 @@ def from_path(path: str | os.PathLike[str]) -> Source:
 
 def from_stream(stream: BinaryIO, name: str, directory: Path = Path()) -> Source:
     text = read_text(stream, name, PLAN_BYTES)
-    if text.lstrip()[:1] in ("{", "["):
+    must_be_json = name.lower().endswith(".json")
+    if must_be_json or text.lstrip()[:1] in ("{", "["):
         try:
             return _JsonSource(text, name, directory)
         except json.JSONDecodeError as error:
-            if name.lower().endswith(".json"):
+            if must_be_json:
                 raise BadFile(f"{name}, line {error.lineno}: this is not JSON: {error.msg}.") from None
         except RecursionError:
             raise BadFile(f"{name} is nested too deeply to be a plan.") from None
