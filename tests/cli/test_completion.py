@@ -58,6 +58,7 @@ def test_ids_profiles_and_boards(yard, offered):
     assert offered("kanban --board web show t") == offered("kanban create x --board web --parent ") == {there}
     assert offered("kanban create x --assignee ") == offered("kanban profile edit w") == {"writer"}
     assert offered("kanban list --board ") == {"default", "web"}
+    assert offered("kanban attach t_") | offered(f"kanban attach {here} script.b") == {here, "script.bash"}
     assert offered("kanban profile create ") == offered("kanban --board absent show ") == set()
     assert not (yard.root / "made").exists()
 

@@ -73,6 +73,7 @@ def test_completion_knows_where_in_the_line_it_is(yard):
     assert list(offered("list --status ru")) == ["running"]
     assert list(offered(f"assign {task.id} ")) == ["writer"]
     assert list(offered("--board ")) == ["default"]
+    assert list(offered(f"attach {task.id} {yard.root}/ou")) == [str(yard.out)]
     assert list(offered(f"create x --body-file {yard.root}/ou")) == [str(yard.out)]
     for text in (f"show {task.id} ", f"comment {task.id} ", "create 'an open ", "nonsense ", "create x --body "):
         assert offered(text) == {}, text

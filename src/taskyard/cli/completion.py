@@ -14,6 +14,7 @@ _kanban_look_up() {
   [[ $COMP_LINE =~ $pattern ]] && board=${BASH_REMATCH[1]}
   kanban completion bash --list "$1" --typed="$2" --board="$board" 2>/dev/null
 }
+_kanban_tasks_or_files() { _kanban_look_up tasks "$1"; compgen -f -- "$1"; }
 """,
     "zsh": """
 _kanban_look_up() {
@@ -23,6 +24,7 @@ _kanban_look_up() {
   found=(${(f)"$(kanban completion zsh --list $1 --typed="$PREFIX" --board="$board" 2>/dev/null)"})
   _describe $1 found
 }
+_kanban_tasks_or_files() { _kanban_look_up tasks; _files; }
 """,
 }
 
@@ -84,6 +86,8 @@ def _mark(name: str, actions: list[Action]) -> None:
     for action in actions:
         if words := candidates.choices(name, action):
             action.choices = words
+        elif action.metavar == "[ID] FILE":
+            vars(action)["complete"] = dict.fromkeys(_LOOK_UP, "_kanban_tasks_or_files")
         elif completer := completers.get(candidates.kind(name, action)):
             vars(action)["complete"] = completer
         action.metavar = None  # shtab writes it unescaped, and to zsh a colon in it ends the field.

@@ -92,7 +92,8 @@ def _expected(words: list[str], flags: dict[str, Action], positionals: list[Acti
             awaiting = flags[word] if word in flags and flags[word].nargs != 0 else None
         elif awaiting:
             awaiting = awaiting if awaiting.nargs in ("*", "+") else None
-        # In `[ID] TEXT`, only the first of the words is an id.
-        elif positionals and (positionals[0].nargs not in ("*", "+") or " " in str(positionals[0].metavar)):
+        elif positionals and str(positionals[0].metavar).startswith("[ID] "):  # Only its first word is an id.
+            positionals[0].metavar = str(positionals[0].metavar).removeprefix("[ID] ")
+        elif positionals and positionals[0].nargs not in ("*", "+"):
             positionals = positionals[1:]
     return awaiting or next(iter(positionals), None)
