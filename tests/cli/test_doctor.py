@@ -42,6 +42,13 @@ def test_a_sound_home(yard):
     assert faults(yard, 0) == {}
 
 
+@pytest.mark.slow
+def test_a_board_on_postgresql_is_recounted_with_no_file_to_check(yard, postgres):
+    postgres.add_board(yard.home)
+    yard("create", "task")
+    assert "Counts and attachments are sound. Tasks: 1." in yard("doctor").stdout
+
+
 def test_broken_files_are_findings_and_stay_as_they_are(yard):
     for slug in ("emptied", "noise"):
         create_board(yard.board.home.board_dir(slug))

@@ -64,6 +64,16 @@ def test_no_secret_is_written_and_what_will_be_missing_is_named(yard):
     assert str(yard.home / "profiles/w/.env") in warning
 
 
+def test_a_password_for_postgresql_in_the_environment_is_warned_of(yard):
+    def warnings():
+        return yard.json("service", "install", "--dry-run", env={"PGPASSWORD": "hunter22"})["warnings"]
+
+    yard.board.cursor()
+    assert warnings() == []
+    yard.board.dir.address.touch()
+    assert "not have PGPASSWORD" in warnings()[0]
+
+
 def test_a_unit_that_someone_else_wrote_is_left(yard, calls):
     path = Path(yard.json("service", "install", "--dry-run")["path"])
     path.parent.mkdir(parents=True)

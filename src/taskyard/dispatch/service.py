@@ -89,6 +89,12 @@ class Service(ABC):
                     f"The service will not have {', '.join(missing)} to pass to profile {name}. "
                     f"Put what it needs in {home.profiles.file(name).with_name('.env')}, as NAME=value."
                 )
+        libpq = sorted(name for name in os.environ if re.fullmatch("PG[A-Z]+", name))
+        if libpq and any(home.board_dir(slug).on_postgres for slug in home.slugs()):
+            found.append(
+                f"The service will not have {', '.join(libpq)} to reach PostgreSQL. "
+                "Put what it needs in the board's URL, or the password in ~/.pgpass."
+            )
         try:
             if not home.settings.dispatch_in_gateway:
                 found.append("The service will start no workers until `kanban config unset dispatch_in_gateway`.")
