@@ -34,13 +34,20 @@ def kind(verb: str, action: Action) -> str | None:
 def choices(verb: str, action: Action) -> Sequence[str]:
     """The fixed words. The kernel checks most of them itself, so the parser does not know them."""
     from taskyard import lanes
+    from taskyard.board.diagnoses import SEVERITIES
     from taskyard.config import profiles, settings
 
     if verb.startswith("config ") and action.dest == "key":
         return list(settings.CHECKS)
     if verb.startswith("profile ") and action.dest == "unset":
         return list(profiles.CHECKS)
-    known = {"status": STATUSES, "sort": SORTS, "kinds": EVENT_KINDS, "lane": tuple(lanes.LANES)}
+    known = {
+        "status": STATUSES,
+        "sort": SORTS,
+        "kinds": EVENT_KINDS,
+        "lane": tuple(lanes.LANES),
+        "severity": SEVERITIES,
+    }
     return [str(each) for each in action.choices or known.get(action.dest, ())]
 
 
