@@ -47,6 +47,7 @@ def test_verbs_flags_and_choices(offered):
     assert offered("kanban --board x ls --status r") == {"ready", "running", "review"}
     assert offered("kanban profile create w --finish ") == {"tool", "exit-code"}
     assert offered("kanban diag --severity c") == {"critical"}
+    assert offered("kanban boards create x --default-workdir ") == {"out", "user"}
     assert offered("kanban config set trash") == {"trash_days"}
     assert offered("kanban create x --body-file script.b") == {"script.bash"}
 

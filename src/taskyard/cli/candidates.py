@@ -13,8 +13,8 @@ from taskyard.model.states import EVENT_KINDS, STATUSES
 LOOKED_UP = ("tasks", "profiles", "boards")
 _BY_METAVAR = {
     **dict.fromkeys(("ID", "PARENT", "CHILD", "[ID]"), "tasks"),
-    **dict.fromkeys(("FILE", "PATH"), "files"),
-    **dict.fromkeys(("DIR", "REPO"), "directories"),
+    **dict.fromkeys(("DIR", "PATH", "REPO"), "directories"),
+    "FILE": "files",
     "PROFILE": "profiles",
     "SLUG": "boards",
 }
@@ -22,6 +22,8 @@ _BY_METAVAR = {
 
 def kind(verb: str, action: Action) -> str | None:
     """One of `LOOKED_UP`, `files` or `directories`, going by how the help names the argument."""
+    if "--as" in action.option_strings:  # a new name
+        return None
     if not action.option_strings:
         # A new name, an archived board, or the id of something other than a task.
         if verb in ("profile create", "boards create", "boards restore", "attach-rm") or verb.startswith("schedules "):
@@ -41,6 +43,8 @@ def choices(verb: str, action: Action) -> Sequence[str]:
         return list(settings.CHECKS)
     if verb.startswith("profile ") and action.dest == "unset":
         return list(profiles.CHECKS)
+    if (verb, action.dest) == ("graph", "format"):
+        return ["tree", "mermaid"]
     known = {
         "status": STATUSES,
         "sort": SORTS,
