@@ -41,5 +41,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) --editable '.[dev,postgres]'
+	$(INSTALL) --editable '.[dev,postgres,agent]'
 	@touch $@ .venv/.runtime

@@ -43,7 +43,9 @@ class Request:
     results: list  # the text of each tool result so far
 
     def tool_named(self, ending):
-        (name,) = [ending] if ending in self.tools else [each for each in self.tools if each.endswith(f"_{ending}")]
+        """A model may also call a tool that it was not offered."""
+        prefixed = [each for each in self.tools if each.endswith(f"_{ending}")]
+        (name,) = [ending] if ending in self.tools else prefixed or [ending]
         return name
 
 
@@ -52,6 +54,7 @@ class Script:
         self.requests = []
         self.served = []  # the usage reported with each answer
         self.steps = []  # those still to come
+        self.afterwards = Fail(400, "invalid_request_error", "The script has ended.")  # the answer once they run out
         self._lock = threading.Lock()
 
     def add(self, *steps):
@@ -61,7 +64,7 @@ class Script:
         """The next step, and the usage to report with it."""
         with self._lock:
             self.requests.append(request)
-            step = self.steps.pop(0) if self.steps else Fail(400, "invalid_request_error", "The script has ended.")
+            step = self.steps.pop(0) if self.steps else self.afterwards
             if isinstance(step, Fail):
                 return step, None
             self.served.append(Usage(1000 + 100 * len(self.served), 20 + len(self.served)))

@@ -76,6 +76,7 @@ def start_run(tx: Tx, task: Task, **fields: Any) -> Claim:
         reviewing=task.in_review,
         directory=task.workspace_path,
         shared=task.shared,
+        seen_comment=tx.last["comment"],
         **fields,
     )
     runs.insert(tx, run)
@@ -91,6 +92,7 @@ def start_run(tx: Tx, task: Task, **fields: Any) -> Claim:
         current_run_id=run.id,
         started_ms=task.started_ms or tx.now,
         run_count=task.run_count + 1,
+        fresh=False,
     )
     return Claim(running, run)
 

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from taskyard.board import Board, budgets, claims, editing, endings, moves, recurring
+from taskyard.board import Board, budgets, claims, continuity, editing, endings, moves, recurring
 from taskyard.board.attaching import Copied
 from taskyard.board.claims import Claim
 from taskyard.board.recurring import Firing
@@ -99,10 +99,13 @@ class DispatchBoard(Board):
                 return None
             if spent := budgets.spent(tx, task, admission.settings):
                 return budgets.hold(tx, task, *spent)
+            profile = self.home.profiles.get(task.assignee or "")
             return claims.start_run(
                 tx,
                 budgets.spend(tx, task),
-                lane=self.home.profiles.get(task.assignee or "").lane,
+                lane=profile.lane,
+                model=(None if task.in_review else task.model) or profile.model,
+                session=continuity.session_to_resume(tx, task, profile.name, profile.lane),
                 max_runtime_seconds=task.max_runtime_seconds or admission.settings.max_runtime,
             )
 

@@ -26,6 +26,7 @@ class TaskFields(TypedDict, total=False):
     max_runs: int | None
     skills: Iterable[str]
     reviewer: str | None
+    model: str | None
     scheduled_at: "datetime | float | str | None"
     created_by: str | None
 
@@ -93,6 +94,7 @@ FIELDS: dict[str, tuple[str, Callable[[object, str], Any]]] = {
     "max_retries": ("max_retries", values.positive),
     "max_runs": ("max_runs", values.positive),
     "skills": ("skills_json", _skills),
+    "model": ("model", values.optional_label),
     "reviewer": ("reviewer", values.assignee),
     "scheduled_at": ("scheduled_ms", values.moment),
     "created_by": ("created_by", values.optional_label),

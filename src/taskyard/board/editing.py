@@ -4,8 +4,7 @@ from taskyard.board.session import Session
 from taskyard.model import values
 from taskyard.model.errors import Refused
 from taskyard.model.records import Comment, Task
-from taskyard.store import tasks
-from taskyard.store.comments import COMMENTS
+from taskyard.store import comments, runs, tasks
 from taskyard.store.database import Tx
 
 
@@ -14,6 +13,18 @@ class Editing(Session):
         """Add to a task's thread. Its next worker reads it."""
         with self._write("contribute", "comment") as tx:
             return self._add_comment(tx, self._find(tx, task_id), body, author)
+
+    def unread_comments(self) -> list[Comment]:
+        """In a run: what others have said on its task since it began, or since it last asked."""
+        with self._read() as tx:
+            run = self._own_run(tx)
+            if not comments.after(tx, run.task_id, run.seen_comment):
+                return []
+        with self._write("work", "read comments") as tx:
+            run = self._own_run(tx)
+            new = comments.after(tx, run.task_id, run.seen_comment)
+            runs.update(tx, run, seen_comment=tx.last["comment"])
+            return [comment for comment in new if comment.by_person or comment.author != self.actor.name]
 
     def assign(self, task_id: str, assignee: str | None) -> Task:
         """Give a task to a profile, or with None to nobody."""
@@ -29,7 +40,7 @@ class Editing(Session):
             tx.now,
             self._required_note(body, "comment"),
         )
-        COMMENTS.insert(tx, [comment])
+        comments.COMMENTS.insert(tx, [comment])
         run_id = self.actor.run_id if task.id == self.actor.task_id else None
         tx.record(task.id, "commented", {"author": comment.author, "len": len(comment.body)}, run_id)
         return comment

@@ -69,18 +69,21 @@ class Lifecycle(Editing, Attaching):
                 return moves.move(tx, task, "todo", "dependency_wait", {"reason": reason, "kind": kind}, run_id)
             return self._ask(tx, task, "needs_input" if kind == "dependency" else kind, reason, run_id)
 
-    def unblock(self, task_id: str, *, reason: str | None = None) -> Task:
-        """Let a blocked task go on. A reason becomes a comment. Only a person lifts a hold."""
+    def unblock(self, task_id: str, *, reason: str | None = None, fresh: bool = False) -> Task:
+        """Let a blocked task go on. A reason becomes a comment. Only a person lifts a hold.
+
+        An agent continues its conversation, unless `fresh` asks for a new one.
+        """
         with self._write("route", "unblock tasks") as tx:
             task = self._find(tx, task_id)
             moves.require(task, "unblock", "blocked")
             if reason is not None:
                 self._add_comment(tx, task, reason)
-            return self._release(tx, task)
+            return self._release(tx, tasks.update(tx, task, fresh=fresh))
 
-    def answer(self, task_id: str, text: str) -> Task:
+    def answer(self, task_id: str, text: str, *, fresh: bool = False) -> Task:
         """Comment and unblock in one step."""
-        return self.unblock(task_id, reason=values.required_text(text, "answer"))
+        return self.unblock(task_id, reason=values.required_text(text, "answer"), fresh=fresh)
 
     def archive(self, task_id: str) -> Task:
         """Put a task away, stopping its worker. If it is unfinished, its children go on waiting."""

@@ -8,6 +8,7 @@ from taskyard.board.session import repeatable
 from taskyard.model import values
 from taskyard.model.errors import Refused
 from taskyard.model.records import JsonObject, Task
+from taskyard.store import tasks
 from taskyard.store.database import Tx
 
 
@@ -40,17 +41,17 @@ class Reviewing(Lifecycle):
             return review.submit(tx, task, run_id, summary, chosen, **details)
 
     @repeatable("changes_requested")
-    def request_changes(self, task_id: str | None = None, reason: str | None = None) -> Task:
+    def request_changes(self, task_id: str | None = None, reason: str | None = None, *, fresh: bool = False) -> Task:
         """Send a task in review back to its implementer. Past its budget of reworks, an agent's request holds it."""
         reason = self._required_note(reason or "", "reason")
         with self._write("work", "request changes") as tx:
-            return self._send_back(tx, self._find_own(tx, task_id), "changes_requested", reason)
+            return self._send_back(tx, self._find_own(tx, task_id), "changes_requested", reason, fresh)
 
-    def reopen_review(self, task_id: str, *, reason: str | None = None) -> Task:
+    def reopen_review(self, task_id: str, *, reason: str | None = None, fresh: bool = False) -> Task:
         """Take a task out of review and give it back to its implementer, with or without a reason."""
         reason = self._note(reason, "reason")
         with self._write("manage", "reopen reviews") as tx:
-            return self._send_back(tx, self._find(tx, task_id), "review_reopened", reason)
+            return self._send_back(tx, self._find(tx, task_id), "review_reopened", reason, fresh)
 
     def approve(self, task_id: str, *, summary: str | None = None) -> Task:
         """Release a held task, or accept one that is in review. A note becomes a comment or the hand-off."""
@@ -70,10 +71,10 @@ class Reviewing(Lifecycle):
             summary = summary or f"Approved by {self.actor.name}."
             return moves.finish(tx, task, moves.hand_off(tx, task, self.actor, "completed", summary), summary, None)
 
-    def _send_back(self, tx: Tx, task: Task, event: str, reason: str | None) -> Task:
+    def _send_back(self, tx: Tx, task: Task, event: str, reason: str | None, fresh: bool) -> Task:
         if not task.in_review:
             raise Refused(f"{task.id} is not in review, so there is nothing to send back.", code="illegal_move")
         moves.require(task, "send back", "review", "running", "blocked")
         limit = review.rounds_allowed(task, self.home.settings) if self.actor.kind == "run" else None
         run_id = moves.hand_off(tx, task, self.actor, "changes_requested", reason)
-        return review.send_back(tx, task, event, reason, run_id, limit)
+        return review.send_back(tx, tasks.update(tx, task, fresh=fresh), event, reason, run_id, limit)

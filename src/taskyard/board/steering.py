@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from taskyard.board import drafts, editing, graph, moves
 from taskyard.board.lifecycle import Lifecycle
+from taskyard.host import doorbell
 from taskyard.model import values
 from taskyard.model.errors import InvalidInput, Refused
 from taskyard.model.records import JsonObject, Run, Task
@@ -26,6 +27,7 @@ class Changes(TypedDict, total=False):
     max_runs: int | None
     max_review_rounds: int | None
     reviewer: str | None
+    model: str | None
     scheduled_at: "datetime | float | str | None"
     result: str | None  # these three only on a finished task
     summary: str | None
@@ -79,6 +81,24 @@ class Steering(Lifecycle):
             if task.status == "running" and reclaim:
                 task = self._take_back(tx, task, reason)
             return editing.assign(tx, task, values.assignee(assignee), **({"reason": reason} if reason else {}))
+
+    def steer(self, task_id: str, text: str, *, fresh: bool = False) -> Task:
+        """Interrupt a running task with a message.
+
+        An agent goes on in the same conversation and run. Any other worker, or one with `fresh`, is started again.
+        """
+        with self._write("manage", "steer tasks") as tx:
+            task = self._find(tx, task_id)
+            moves.require(task, "steer", "running")
+            run = moves.open_run(tx, task)
+            assert run is not None
+            comment = self._add_comment(tx, task, text)
+            tx.record(task.id, "steered", {"reason": values.first_line(comment.body), "fresh": fresh}, run.id)
+            steering = self.dir.run_dir(run).steering
+            if run.lane is not None and (fresh or not doorbell.send(steering, b"")):
+                return self._take_back(tx, task, "to start again with a message")
+        doorbell.send(steering, b"!")
+        return task
 
     def _take_back(self, tx: Tx, task: Task, reason: str | None) -> Task:
         run = moves.open_run(tx, task)

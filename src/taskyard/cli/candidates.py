@@ -49,7 +49,7 @@ def choices(verb: str, action: Action) -> Sequence[str]:
         "status": STATUSES,
         "sort": SORTS,
         "kinds": EVENT_KINDS,
-        "lane": tuple(lanes.LANES),
+        "lane": tuple(lanes.names()),
         "severity": SEVERITIES,
     }
     return [str(each) for each in action.choices or known.get(action.dest, ())]

@@ -4,7 +4,6 @@ import codecs
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from taskyard import lanes
 from taskyard.board import Board
 from taskyard.board.explaining import Standing
 from taskyard.board.reading import Page
@@ -13,6 +12,7 @@ from taskyard.cli.console import Console, local_time
 from taskyard.cli.verbs import OWN_TASK, TASKS, TIMEOUT, Call, arg, flag, verb
 from taskyard.host.doorbell import Doorbell
 from taskyard.host.runlog import LogReader
+from taskyard.lanes import transcript
 from taskyard.model import limits, values, views
 from taskyard.model.errors import NotFound
 from taskyard.model.records import JsonObject, Run
@@ -82,19 +82,28 @@ def _pieces(board: Board, run: Run, reader: LogReader, bell: Doorbell | None) ->
 
 
 def _print_log(out: Console, run: Run, pieces: Iterable[bytes], *, raw: bool) -> None:
-    readable = str if raw else lanes.get(run.lane or "").readable
+    has_entries = run.lane != "command"
 
     def show(lines: Iterable[str]) -> None:
-        if text := "".join(map(readable, lines)):
-            out.json({"run_id": run.id, "text": text}, one_line=True) if out.as_json else out.write(text)
-            out.out.flush()
+        for line in filter(None, lines):
+            entry = transcript.decode(line)
+            if entry is not None and raw:
+                continue
+            if entry is None and has_entries and not raw and line.startswith(("{", transcript.MARK)):
+                continue  # An agent's own event, which the entries after it tell.
+            if out.as_json:
+                out.json({"run_id": run.id, **(entry or transcript.Entry("output", line))._asdict()}, one_line=True)
+            else:
+                out.write(transcript.render(entry) if entry else line)
+        out.out.flush()
 
     pending = ""
     for text in codecs.iterdecode(pieces, "utf-8", "replace"):
         *whole, pending = (pending + text).split("\n")
-        show(f"{line}\n" for line in whole)
+        lines = [f"{line}\n" for line in whole]
+        show(lines if has_entries or out.as_json else ["".join(lines)])
         # Only an event needs its whole line; other output, such as a progress bar, shows at once.
-        if not pending.startswith("{") or len(pending) > 8 * limits.MIB:
+        if not pending.startswith(("{", transcript.MARK)) or len(pending) > 8 * limits.MIB:
             show([pending])
             pending = ""
     show([pending])

@@ -5,14 +5,14 @@ from argparse import BooleanOptionalAction, Namespace
 from taskyard import lanes
 from taskyard.cli.console import cell
 from taskyard.cli.verbs import Call, arg, verb
-from taskyard.config.profiles import CHECKS, FINISHES, Profile
+from taskyard.config.profiles import ACCESS_LEVELS, CHECKS, FINISHES, Profile
 from taskyard.model import values
 from taskyard.model.errors import BadFile, InvalidInput
 from taskyard.model.records import JsonObject
 
 _NAME = arg("name", metavar="NAME", help="the profile, which tasks name as their assignee")
 _FIELDS = (
-    arg("--lane", metavar="LANE", help=f"how its worker is started: {', '.join(lanes.LANES)}"),
+    arg("--lane", metavar="LANE", help=f"how its worker is started: {', '.join(lanes.names())}"),
     arg("--command", metavar="TEXT", help="shell text for the command lane; for an agent, its program and own flags"),
     arg("--finish", choices=FINISHES, help="exit-code: exit 0 completes the task, with the end of the output"),
     arg("--description", metavar="TEXT", help="what it is good at"),
@@ -20,12 +20,15 @@ _FIELDS = (
     arg("--env", metavar="NAME=VALUE", action="append", default=[], help="put a variable in its .env; may be repeated"),
     arg("--pass-env", metavar="NAME", action="append", help="pass on a variable of the dispatcher; may be repeated"),
     arg("--max-in-progress", metavar="N", help="its runs at once, over all boards"),
+    arg("--access", choices=ACCESS_LEVELS, help="what its agent may do (default: write)"),
+    arg("--base-url", metavar="URL", help="builtin lane: the address of an OpenAI-compatible server"),
+    arg("--toolsets", metavar="NAME,...", help="builtin lane: its tools"),
     arg("--orchestrator", action=BooleanOptionalAction, help="let its workers list and unblock tasks"),
 )
 
 
 def _fields(options: Namespace) -> dict[str, object]:
-    return {name: value for name in CHECKS if (value := getattr(options, name)) is not None}
+    return {name: value for name in CHECKS if (value := getattr(options, name, None)) is not None}
 
 
 def _variables(options: Namespace) -> dict[str, str]:

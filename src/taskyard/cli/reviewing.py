@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from taskyard.cli import inputs
-from taskyard.cli.verbs import OWN_TASK, TASKS, Call, arg, verb
+from taskyard.cli.verbs import FRESH, OWN_TASK, TASKS, Call, arg, verb
 from taskyard.cli.working import ARTIFACT, METADATA, SUMMARY, artifact_paths
 
 
@@ -29,18 +29,28 @@ def request_review(call: Call, options: Namespace) -> None:
 
 @verb(
     arg("words", metavar="[ID] REASON", nargs="+", help="the task, then what must change; - reads standard input"),
+    FRESH,
     examples='kanban request-changes t_1a2b3c4d "An empty file crashes the parser"',
 )
 def request_changes(call: Call, options: Namespace) -> None:
     """Send a task in review back to its implementer."""
-    task = call.board.request_changes(*inputs.task_and_text(call.board, options.words, "reason"))
+    task = call.board.request_changes(*inputs.task_and_text(call.board, options.words, "reason"), fresh=options.fresh)
     call.report(task, f"Sent {task.id} back to {task.assignee or 'nobody'} ({task.status})")
 
 
-@verb(TASKS, arg("--reason", metavar="TEXT", help="for the implementer"), examples="kanban reopen-review t_1a2b3c4d")
+@verb(
+    TASKS,
+    arg("--reason", metavar="TEXT", help="for the implementer"),
+    FRESH,
+    examples="kanban reopen-review t_1a2b3c4d",
+)
 def reopen_review(call: Call, options: Namespace) -> int:
     """Take tasks out of review, and give them back to their implementers."""
-    return call.each(options.task_ids, lambda each: call.board.reopen_review(each, reason=options.reason), "Reopened")
+    return call.each(
+        options.task_ids,
+        lambda each: call.board.reopen_review(each, reason=options.reason, fresh=options.fresh),
+        "Reopened",
+    )
 
 
 @verb(

@@ -5,7 +5,7 @@ from typing import Any
 
 from taskyard.board.steering import Changes
 from taskyard.cli import inputs
-from taskyard.cli.verbs import TASK, TASKS, Call, arg, flag, verb
+from taskyard.cli.verbs import FRESH, TASK, TASKS, Call, arg, flag, verb
 from taskyard.model import views
 from taskyard.model.errors import NotFound, Refused
 from taskyard.model.states import REQUESTABLE_BLOCKS
@@ -17,11 +17,14 @@ _PROFILE = arg("--profile", metavar="NAME", help="this profile on every board, i
 @verb(
     TASK,
     arg("text", metavar="TEXT", nargs="+", help="the answer; - reads standard input"),
+    FRESH,
     examples='kanban answer t_1a2b3c4d "Use the 2026 schema"',
 )
 def answer(call: Call, options: Namespace) -> None:
     """Answer a blocked task's question, and let it go on."""
-    task = call.board.answer(options.task_id, inputs.text_or_stdin(" ".join(options.text), "answer") or "")
+    task = call.board.answer(
+        options.task_id, inputs.text_or_stdin(" ".join(options.text), "answer") or "", fresh=options.fresh
+    )
     call.report(task, f"Answered {task.id} ({task.status})")
 
 
@@ -52,10 +55,17 @@ def block(call: Call, options: Namespace) -> int:
     return call.each([task_id, *options.ids], lambda each: call.board.block(each, reason, kind=options.kind), "Blocked")
 
 
-@verb(TASKS, arg("--reason", metavar="TEXT", help="add this as a comment"), examples="kanban unblock t_1a2b3c4d t_5e6f")
+@verb(
+    TASKS,
+    arg("--reason", metavar="TEXT", help="add this as a comment"),
+    FRESH,
+    examples="kanban unblock t_1a2b3c4d t_5e6f",
+)
 def unblock(call: Call, options: Namespace) -> int:
     """Let blocked or held tasks go on."""
-    return call.each(options.task_ids, lambda each: call.board.unblock(each, reason=options.reason), "Unblocked")
+    return call.each(
+        options.task_ids, lambda each: call.board.unblock(each, reason=options.reason, fresh=options.fresh), "Unblocked"
+    )
 
 
 @verb(TASKS, examples="kanban archive t_1a2b3c4d t_5e6f7a8b")
@@ -95,11 +105,12 @@ _EDITS = (
     arg("--title", metavar="TEXT"),
     arg("--body", metavar="TEXT", help="- reads standard input"),
     arg("--priority", metavar="N"),
-    arg("--max-runtime", metavar="TIME", help="this and the next five take `none` for the default"),
+    arg("--max-runtime", metavar="TIME", help="this and the next six take `none` for the default"),
     arg("--max-retries", metavar="N"),
     arg("--max-runs", metavar="N"),
     arg("--max-review-rounds", metavar="N"),
     arg("--reviewer", metavar="PROFILE"),
+    arg("--model", metavar="MODEL"),
     arg("--scheduled-at", metavar="TIME"),
     arg("--result", metavar="TEXT", help="this and the next two correct a finished task's hand-off"),
     arg("--summary", metavar="TEXT"),
@@ -181,3 +192,19 @@ def cancel(call: Call, options: Namespace) -> int:
     Their children go on waiting for them until they are unlinked.
     """
     return call.each(options.task_ids, lambda each: call.board.cancel(each, reason=options.reason), "Cancelled")
+
+
+@verb(
+    TASK,
+    arg("text", metavar="TEXT", nargs="+", help="the message; - reads standard input"),
+    FRESH,
+    examples='kanban steer t_1a2b3c4d "Stop: the bug is in the parser, not the export"',
+)
+def steer(call: Call, options: Namespace) -> None:
+    """Interrupt a running task with a message.
+
+    An agent goes on with the message at once. Any other worker is started again, and finds it in its context.
+    """
+    text = inputs.text_or_stdin(" ".join(options.text), "message") or ""
+    task = call.board.steer(options.task_id, text, fresh=options.fresh)
+    call.report(task, f"Steered {task.id}" + ("" if task.status == "running" else "; it starts again with the message"))

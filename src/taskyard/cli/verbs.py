@@ -22,10 +22,11 @@ GROUPS: dict[str, dict[str, str]] = {
         "finding": "inbox, search, graph, diagnostics, assignees",
     },
     "Step in": {
-        "steering": "answer, comment, block, unblock, edit, promote, reassign, reclaim, cancel, archive",
+        "steering": "answer, steer, comment, block, unblock, edit, promote, reassign, reclaim, cancel, archive",
         "reviewing": "approve, request-changes, reopen-review",
     },
     "Work on a task": {"working": "claim, heartbeat, complete, mcp", "reviewing": "request-review"},
+    "Spending": {"spending": "usage, budget list, budget set, budget unset"},
     "Files": {"attaching": "attach, attachments, attach-rm"},
     "Schedules": {"schedules": "schedules list, schedules pause, schedules resume, schedules rm"},
     "Boards": {
@@ -35,6 +36,7 @@ GROUPS: dict[str, dict[str, str]] = {
     "Keep data": {"keeping": "backup, restore, export, import, gc"},
     "Set up": {
         "profiles": "profile create, profile list, profile show, profile edit, profile describe, profile rm",
+        "onboarding": "profile install, profile test, mcp install",
         "setup": "config show, config get, config set, config unset",
         "doctor": "doctor",
         "shell": "shell",
@@ -141,4 +143,5 @@ def load(name: str) -> Verb:
 TASK = arg("task_id", metavar="ID", help="a task's id, or a unique start of it")
 TASKS = arg("task_ids", metavar="ID", nargs="+", help="one or more tasks")
 OWN_TASK = arg("task_id", metavar="ID", nargs="?", help="a task's id; in a run, its own task by default")
+FRESH = flag("--fresh", "start the agent in a new conversation, not in the one that it had")
 TIMEOUT = arg("--timeout", metavar="S", help="give up with exit code 124 after this long, such as 90 or 30m")

@@ -28,6 +28,7 @@ class BoardDir:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.conversations = path / "conversations"  # made by the first agent that needs it
         self.database = path / "kanban.db"
         self.address = path / "database.json"  # in place of `database`, for a board on PostgreSQL
         self.outage = path / "unreachable"  # touched by a failed connection, and removed by a good one

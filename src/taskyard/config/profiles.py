@@ -1,6 +1,7 @@
 """Profiles: the named ways of starting a worker, each a directory with `profile.yaml` and `.env`."""
 
 import io
+import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -13,6 +14,8 @@ from taskyard.config.yamlfile import optional
 from taskyard.model import values
 from taskyard.model.errors import BadFile, InvalidInput, NotFound, Refused
 
+Access = Literal["write", "read-only", "board-only", "unrestricted"]
+ACCESS_LEVELS: tuple[Access, ...] = ("write", "read-only", "board-only", "unrestricted")
 FINISHES = ("tool", "exit-code")
 
 
@@ -26,6 +29,10 @@ class Profile(NamedTuple):
     pass_env: tuple[str, ...] = ()
     max_in_progress: int | None = None
     orchestrator: bool = False
+    access: Access = "write"
+    base_url: str | None = None  # these three are for the builtin lane
+    toolsets: tuple[str, ...] | None = None
+    mcp_servers: dict[str, Any] | None = None
 
 
 def variable_name(value: object) -> str:
@@ -34,6 +41,12 @@ def variable_name(value: object) -> str:
         # What was typed is not quoted back: it may be a secret given in place of its name.
         raise InvalidInput("A variable's name may have only letters, digits and _, as in MY_API_KEY.")
     return name
+
+
+def _servers(value: object, what: str) -> dict[str, Any]:
+    if not isinstance(value, dict) or not all(isinstance(server, dict) for server in value.values()):
+        raise InvalidInput(f"{what} must map each server's name to its command or url.")
+    return dict(json.loads(json.dumps(value)))
 
 
 CHECKS: dict[str, yamlfile.Check] = {
@@ -45,6 +58,10 @@ CHECKS: dict[str, yamlfile.Check] = {
     "pass_env": lambda value, what: tuple(map(variable_name, values.sequence(value, what, 1000))) or None,
     "max_in_progress": optional(values.positive),
     "orchestrator": optional(values.boolean),
+    "access": optional(lambda value, what: values.one_of(value, what, ACCESS_LEVELS)),
+    "base_url": lambda value, what: values.optional_label(value, what, 2000),
+    "toolsets": optional(lambda value, what: tuple(values.words(value, what))),
+    "mcp_servers": optional(_servers),
 }
 
 

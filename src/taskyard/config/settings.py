@@ -13,19 +13,13 @@ _positive_duration = optional(values.positive_duration)
 _boolean = optional(values.boolean)
 
 
-def _items(value: object, what: str) -> list[str]:
-    if isinstance(value, str):
-        value = [item for item in value.strip("[] ").split(",") if item.strip()]
-    return [values.label(item, f"entry of {what}", 4096) for item in values.sequence(value, what, 10_000)]
-
-
 def _profiles(value: object, what: str) -> tuple[str, ...]:
     """A key with no value gives an empty list, so a half-written limit allows nothing."""
-    return tuple(values.slug(name, "profile name") for name in _items(value, what))
+    return tuple(values.slug(name, "profile name") for name in values.words(value, what))
 
 
 def _directories(value: object, what: str) -> tuple[str, ...]:
-    return tuple(values.absolute_path(path, f"{what} entry") for path in _items(value, what))
+    return tuple(values.absolute_path(path, f"{what} entry") for path in values.words(value, what))
 
 
 class Settings(NamedTuple):

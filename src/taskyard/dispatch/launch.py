@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 import taskyard
 from taskyard import lanes, workspaces
 from taskyard.board import Board, Claim
-from taskyard.dispatch import environment
+from taskyard.dispatch import briefing, environment
 from taskyard.host import doorbell, processes
 from taskyard.host.rundir import RunDir
-from taskyard.lanes.base import Job
+from taskyard.lanes import persona
+from taskyard.lanes.base import Job, ProgramLane
 from taskyard.model import actors
 from taskyard.model.errors import NotFound
 
@@ -65,7 +66,9 @@ def _job(board: Board, claim: Claim, run_dir: RunDir) -> "keeper.Job":
     lane.check(profile)
     env = environment.build(board, claim, profile, lane, os.environ)
     kanban = str(environment.command_path(board.home))
-    argv, stdin = lane.launch(Job(task, profile, board.context(task.id), env, Path(run_dir.path), kanban))
+    who = persona.load(board.home, profile, task)
+    job = Job(task, profile, who, board.context(task.id), env, Path(run_dir.path), kanban)
+    argv, stdin = lane.launch(job) if isinstance(lane, ProgramLane) else briefing.launch(board, claim, job, run_dir)
     if (program := shutil.which(os.path.expanduser(argv[0]), path=env["PATH"])) is None:
         raise NotFound(f"{argv[0]} is not on the dispatcher's PATH. Install it, or give the profile its full path.")
     Path(run_dir.prompt).write_text(stdin, encoding="utf-8")

@@ -1,11 +1,14 @@
 """Turning a keeper's final notes into the way that its run ended."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from taskyard import lanes
 from taskyard.board import Board
-from taskyard.lanes.base import Exit, last_output, quoting
+from taskyard.dispatch import briefing
+from taskyard.lanes.base import Exit, ProgramLane, last_output, ordinary_ending, quoting
 from taskyard.model import values, views
+from taskyard.model.errors import TaskyardError
 from taskyard.model.records import Ending, Run
 
 
@@ -30,7 +33,7 @@ def _of_open_run(board: Board, run: Run, facts: Mapping[str, str], exit_code: in
     match facts["stop"]:
         case "exited":
             exited = Exit(exit_code, board.dir.log(run), completes=facts["finish"] == "exit-code")
-            return lanes.get(run.lane or "").ending(exited)
+            return briefing.ending(board.dir.run_dir(run), exited) or _without_a_verdict(run, exited)
         case "timeout":
             limit = run.max_runtime_seconds or 0
             error = f"The run was stopped at its max_runtime of {values.spell_duration(limit)}."
@@ -48,3 +51,10 @@ def _of_open_run(board: Board, run: Run, facts: Mapping[str, str], exit_code: in
             )
     details |= {"stale_lock": run.claim_lock, "reason": "keeper_stopped"}
     return Ending("reclaimed", "The run's keeper was told to stop, as at a shutdown.", details=details)
+
+
+def _without_a_verdict(run: Run, exited: Exit) -> Ending:
+    with suppress(TaskyardError):  # Its package may have been removed since the run began.
+        if isinstance(lane := lanes.get(run.lane or ""), ProgramLane):
+            return lane.ending(exited)
+    return ordinary_ending(exited._replace(completes=False), last_output(exited.log))

@@ -18,6 +18,13 @@ class RunDir:
         self.path = path
         self.control = f"{path}/control"
         self.prompt = f"{path}/prompt.md"
+        # Only an agent's run has these.
+        self.brief = f"{path}/brief.json"
+        self.verdict = f"{path}/verdict.json"
+        self.steering = f"{path}/steering"  # a named pipe that its attendant holds open
+        self.server = f"{path}/board-server"
+        self.server_errors = f"{path}/board-server.log"
+        self.tools_listed = f"{path}/tools-listed"
 
     def tell(self, order: bytes) -> None:
         doorbell.send(self.control, order)

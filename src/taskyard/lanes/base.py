@@ -1,4 +1,4 @@
-"""What a lane provides: a command line in, and a reading of the output out."""
+"""What every lane provides. `agent.py` has the kind for agents."""
 
 import os
 import signal
@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from taskyard.config.profiles import Profile
+from taskyard.config.profiles import Access, Profile
 from taskyard.host import runlog, terminal
+from taskyard.lanes.persona import Persona
 from taskyard.model.records import Ending, Task
 
 SUMMARY_BYTES = 4096
@@ -19,6 +20,7 @@ _TEMPORARY_FAILURE = 75  # EX_TEMPFAIL of sysexits.h
 class Job(NamedTuple):
     task: Task
     profile: Profile
+    persona: Persona
     context: str
     env: Mapping[str, str]
     directory: Path  # private to this run and outside its workspace, for the lane's own files
@@ -38,6 +40,7 @@ class Exit(NamedTuple):
 
 class Lane(ABC):
     program: str | None = None  # what `kanban init` looks for on PATH
+    enforces: tuple[Access, ...] = ("write", "unrestricted")  # the levels to which it can hold a worker
     settings: tuple[str, ...] = ()  # variables that pass from the dispatcher
     login_tokens: tuple[str, ...] = ()  # the same, but secret
     api_keys: tuple[str, ...] = ()  # pass only if the profile names them, since they can change who is billed
@@ -46,19 +49,19 @@ class Lane(ABC):
     def check(self, profile: Profile) -> None:
         """Raise `InvalidInput` if this lane could not start the profile."""
 
+    def has_login(self, environ: Mapping[str, str]) -> bool:
+        return False
+
+
+class ProgramLane(Lane):
+    """For a worker that is simply started, and needs no attendant."""
+
     @abstractmethod
     def launch(self, job: Job) -> Launch: ...
 
     def ending(self, exited: Exit) -> Ending:
         """What it means that the worker exited by itself, with its run still open."""
         return ordinary_ending(exited, last_output(exited.log))
-
-    def readable(self, line: str) -> str:
-        """One line of the log as a person should read it, or "" to leave it out."""
-        return line
-
-    def has_login(self, environ: Mapping[str, str]) -> bool:
-        return False
 
 
 def last_output(log: str) -> str:

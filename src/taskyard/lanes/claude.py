@@ -1,23 +1,29 @@
 """The `claude` lane: Claude Code in print mode, with the board's tools over MCP."""
 
 import json
-import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from taskyard.config.profiles import Profile
-from taskyard.host import runlog
-from taskyard.lanes import guidance
-from taskyard.lanes.base import SUMMARY_BYTES, Exit, Job, Lane, Launch, home_of, last_output, ordinary_ending, quoting
-from taskyard.model import limits, values
-from taskyard.model.errors import InvalidInput
-from taskyard.model.records import Ending, JsonObject
+from taskyard.config.profiles import ACCESS_LEVELS
+from taskyard.lanes import transcript
+from taskyard.lanes.agent import SERVER_NAME, AgentLane, Observer, Turn, TurnEnd
+from taskyard.lanes.base import home_of
+from taskyard.lanes.stream import Reader
+from taskyard.lanes.transcript import Entry
+from taskyard.model.records import JsonObject, Usage
 
-_SERVER = "board"
-_NO_TOOLS = "Claude Code had no board tools, because `kanban mcp` did not start."
-# In `dontAsk` mode, any other tool that needs permission is denied instead of waiting for an answer.
-_ALLOWED_TOOLS = f"Bash,Edit,Write,Read,Glob,Grep,NotebookEdit,WebFetch,WebSearch,mcp__{_SERVER}"
+_BOARD = f"mcp__{SERVER_NAME}"
+_READING = "Read,Glob,Grep,WebFetch,WebSearch,Skill"
+_EDITING = "Edit,Write,NotebookEdit"
+# In `dontAsk` mode, whatever else needs permission is denied instead of waiting for an answer.
+_ASKING = ("--permission-mode", "dontAsk", "--allowedTools")
+_ACCESS = {
+    "write": (*_ASKING, f"{_BOARD},{_READING},{_EDITING},Bash"),
+    "read-only": (*_ASKING, f"{_BOARD},{_READING}", "--disallowedTools", _EDITING),
+    "board-only": (*_ASKING, _BOARD, "--tools", ""),
+    "unrestricted": ("--dangerously-skip-permissions",),
+}
 # Of the Agent SDK's SDKAssistantMessageError, the kinds that no retry mends.
 _ACCOUNT_ERRORS = (
     "authentication_failed",
@@ -29,8 +35,9 @@ _ACCOUNT_ERRORS = (
 )
 
 
-class ClaudeLane(Lane):
+class ClaudeLane(AgentLane):
     program = "claude"
+    enforces = ACCESS_LEVELS
     settings = (
         "CLAUDE_CONFIG_DIR",
         "ANTHROPIC_BASE_URL",
@@ -48,109 +55,101 @@ class ClaudeLane(Lane):
     login_tokens = ("CLAUDE_CODE_OAUTH_TOKEN",)
     api_keys = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 
-    def check(self, profile: Profile) -> None:
-        try:
-            shlex.split(profile.command or "")
-        except ValueError as error:
-            raise InvalidInput(f"The command of profile {profile.name} cannot be read: {error}.") from None
-
-    def launch(self, job: Job) -> Launch:
-        system, servers = job.directory / "system.md", job.directory / "mcp.json"
-        system.write_text(guidance.for_tools(job), encoding="utf-8")
+    def take_turn(self, turn: Turn, observer: Observer) -> TurnEnd:
+        system, servers = turn.directory / "system.md", turn.directory / "mcp.json"
+        system.write_text(turn.system, encoding="utf-8")
         # The server inherits the run's variables. Without `alwaysLoad`, its tools hide behind a search tool.
-        server = {"command": job.kanban, "args": ["mcp"], "alwaysLoad": True}
-        servers.write_text(json.dumps({"mcpServers": {_SERVER: server}}), encoding="utf-8")
+        server = {"command": turn.server.command, "args": [], "alwaysLoad": True}
+        servers.write_text(json.dumps({"mcpServers": {SERVER_NAME: server}}), encoding="utf-8")
         argv = [
-            *shlex.split(job.profile.command or "claude"),
+            *self.command(turn.profile),
             *("-p", "--output-format", "stream-json", "--verbose"),
             *("--append-system-prompt-file", str(system)),
             *("--mcp-config", str(servers), "--strict-mcp-config"),
-            *("--permission-mode", "dontAsk", "--allowedTools", _ALLOWED_TOOLS),
+            *_ACCESS[turn.profile.access],
             *("--disallowedTools", "AskUserQuestion"),
-            *([f"--model={job.profile.model}"] if job.profile.model else []),
+            *([f"--model={turn.model}"] if turn.model else []),
+            *([f"--resume={turn.session}"] if turn.session else []),
+            *([f"--max-budget-usd={turn.cost_left:f}"] if turn.cost_left else []),
         ]
-        return Launch(argv, job.context)
-
-    def ending(self, exited: Exit) -> Ending:
-        """The exit code and the result's subtype are the same for every API error, so the stream decides."""
-        result: JsonObject = {}
-        error = resets_at = None
-        for event in _events(runlog.ending(exited.log, limits.MIB)):
-            match event:
-                case {"type": "result"}:
-                    result = event
-                case {"type": "assistant"} if not event.get("parent_tool_use_id"):
-                    error = event.get("error")
-                case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(seconds)}}:
-                    resets_at = seconds
-        words = _said(result) if result else last_output(exited.log)
-        status = result.get("api_error_status")
-        if result.get("is_error") and (error in _ACCOUNT_ERRORS or status in (401, 402)):
-            return Ending(
-                "respawn_guarded", f"Claude Code's account was refused: {words}", details={"reason": "blocker_auth"}
-            )
-        if result.get("is_error") and (error in ("rate_limit", "overloaded") or status in (429, 529)):
-            return Ending("rate_limited", words, resets_ms=resets_at and resets_at * 1000)
-        if exited.code == 0 and any(map(_started_without_tools, _events(runlog.LogReader(exited.log).read()))):
-            return Ending("spawn_failed", quoting(_NO_TOOLS, words))
-        return ordinary_ending(exited, words)
-
-    def readable(self, line: str) -> str:
-        match next(_events(line.encode()), None):
-            case None:
-                return line
-            case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
-                return "".join(f"{text}\n" for block in blocks if (text := _block(block)))
-            case {"type": "system", "subtype": "init", "model": model} as start:
-                problem = f"[{_NO_TOOLS}]\n" if _started_without_tools(start) else ""
-                return f"[Claude Code started with {model}]\n{problem}"
-            case {"type": "system", "subtype": "api_retry", "error": error}:
-                return f"[The model request failed ({error}); trying again]\n"
-            case {"type": "result"} as result:
-                return f"[Claude Code ended{f': {_said(result)}' if result.get('is_error') else ''}]\n"
-        return ""
+        return _Reader(turn, observer).run(argv)
 
     def has_login(self, environ: Mapping[str, str]) -> bool:
         directory = environ.get("CLAUDE_CONFIG_DIR")
-        if (
-            environ.get("CLAUDE_CODE_OAUTH_TOKEN")
-            or Path(directory or home_of(environ) / ".claude", ".credentials.json").exists()
-        ):
+        credentials = Path(directory or home_of(environ) / ".claude", ".credentials.json")
+        if environ.get("CLAUDE_CODE_OAUTH_TOKEN") or credentials.exists():
             return True
         # On macOS the login itself is in the keychain, and only the account's name is in a file.
         state = Path(directory or home_of(environ), ".claude.json")
         return state.exists() and b'"oauthAccount"' in state.read_bytes()
 
 
-def _events(data: bytes) -> Iterator[JsonObject]:
-    for line in data.split(b"\n"):
-        if line.startswith(b"{"):
-            try:
-                yield json.loads(line.decode(errors="replace"))
-            except (ValueError, RecursionError):
-                continue  # Standard error shares the stream, and a line may be cut.
+class _Reader(Reader):
+    def __init__(self, turn: Turn, observer: Observer) -> None:
+        super().__init__(turn, observer)
+        self.result: JsonObject = {}
+        self.error: str | None = None
+        self.resets_ms: int | None = None
+        self.used: dict[str, Usage] = {}  # by message, since each block of one repeats its usage
+
+    def read(self, event: JsonObject) -> None:
+        match event:
+            case {"type": "system", "subtype": "init", "session_id": str(session)}:
+                self.observer.session(session)
+                self.observer.entry(Entry("note", f"Claude Code started with {event.get('model')}"))
+            case {"type": "system", "subtype": "api_retry", "error": error}:
+                self.observer.entry(Entry("note", f"The model request failed ({error}); trying again"))
+            case {"type": "assistant", "error": str(error)}:  # Written by the program, in the model's place.
+                self.error = self.error if event.get("parent_tool_use_id") else error
+            case {"type": "assistant" | "user", "message": {"content": list(blocks)} as message}:
+                for entry in filter(None, map(_entry, blocks)):
+                    self.observer.entry(entry)
+                if "usage" in message:
+                    self.used[message["id"]] = _usage(message["usage"])
+                    self.observer.usage(Usage.total(self.used.values()))
+            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(seconds)}}:
+                self.resets_ms = seconds * 1000
+            case {"type": "result"}:
+                self._finish(event)
+
+    def _finish(self, result: JsonObject) -> None:
+        self.result = result
+        for denial in result.get("permission_denials") or ():
+            self.observer.denied(
+                f"{denial.get('tool_name')} {json.dumps(denial.get('tool_input'), ensure_ascii=False)}"
+            )
+        # Messages are reported before their output is counted, and the result leaves out sub-agents.
+        live, final = Usage.total(self.used.values()), _usage(result.get("usage") or {})
+        tokens = (max(pair) for pair in zip(live[:3], final[:3], strict=True))
+        # The cost is the whole conversation's.
+        cost, earlier = round((result.get("total_cost_usd") or 0) * 1_000_000), self.turn.before.cost_micro or 0
+        self.observer.usage(Usage(*tokens)._replace(cost_micro=cost - earlier if cost >= earlier else cost))
+
+    def end(self, exit_code: int, other_output: str) -> TurnEnd:
+        """The exit code and the result's subtype are the same for every API error, so the stream decides."""
+        result, status = self.result, self.result.get("api_error_status")
+        words = str(result.get("result") or result.get("errors") or result.get("subtype") or other_output)
+        if result.get("is_error") and (self.error in _ACCOUNT_ERRORS or status in (401, 402)):
+            return TurnEnd("account", words, exit_code)
+        if result.get("is_error") and (self.error in ("rate_limit", "overloaded") or status in (429, 529)):
+            return TurnEnd("rate_limited", words, exit_code, self.resets_ms)
+        return TurnEnd("crashed" if exit_code or result.get("is_error") else None, words, exit_code)
 
 
-def _said(result: JsonObject) -> str:
-    said = str(result.get("result") or result.get("errors") or result.get("subtype") or "")[-SUMMARY_BYTES:]
-    return said.replace("\0", "").encode(errors="replace").decode().strip()
+def _usage(reported: JsonObject) -> Usage:
+    fresh, written, read, output = (
+        reported.get(f"{kind}_tokens") or 0 for kind in ("input", "cache_creation_input", "cache_read_input", "output")
+    )
+    return Usage(fresh + written + read, output, read)
 
 
-def _started_without_tools(event: JsonObject) -> bool:
-    match event:
-        case {"subtype": "init", "mcp_servers": list(servers)}:
-            return not any(each.get("name") == _SERVER and each.get("status") == "connected" for each in servers)
-    return False
-
-
-def _block(block: Any) -> str:
+def _entry(block: Any) -> Entry | None:
     match block:
         case {"type": "text", "text": str(text)}:
-            return text.strip()
+            return Entry("text", text)
         case {"type": "tool_use", "name": str(name), "input": arguments}:
-            shown = values.first_line(json.dumps(arguments, ensure_ascii=False), 300)
-            return f"→ {name.removeprefix(f'mcp__{_SERVER}__')} {shown}"
+            return transcript.call(name, arguments)
         case {"type": "tool_result", "content": content}:
-            text = " ".join(map(_block, content)) if isinstance(content, list) else str(content)
-            return f"  {'✗' if block.get('is_error') else '←'} {values.first_line(text, 200)}"
-    return ""
+            parts = [part.get("text", "") for part in content] if isinstance(content, list) else [str(content)]
+            return Entry("tool_result", "\n".join(parts), failed=bool(block.get("is_error")))
+    return None

@@ -2,14 +2,14 @@
 
 from taskyard.config.profiles import Profile
 from taskyard.lanes import guidance
-from taskyard.lanes.base import Exit, Job, Lane, Launch, last_output, quoting
+from taskyard.lanes.base import Exit, Job, Launch, ProgramLane, last_output, quoting
 from taskyard.model.errors import InvalidInput
 from taskyard.model.records import Ending
 
 _SHELL_COULD_NOT_START = (126, 127)
 
 
-class CommandLane(Lane):
+class CommandLane(ProgramLane):
     def check(self, profile: Profile) -> None:
         if not profile.command:
             raise InvalidInput(f"Profile {profile.name} is on the command lane, so it needs --command 'SHELL TEXT'.")

@@ -1,8 +1,10 @@
 """What a worker is told about its life cycle. Agents rename tools, so the text gives only the ends of names."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from taskyard.lanes.base import Job
+from taskyard.model.records import Comment
 
 _HAND_OFF = """\
 The next reader has only your hand-off, not your conversation. Put the result in the summary's first line. Then say
@@ -74,18 +76,32 @@ If the task asks for a review, or has been sent back with changes, end with `kan
 `kanban_complete`. If a task that waits for yours is the review, complete yours: that task cannot start before.
 """
 
+REMINDER = (
+    "You stopped, but your run is still open, and nobody saw what you wrote. If the goal is met, call "
+    "`kanban_complete` now. If you need a person, call `kanban_block` with your question. Otherwise go on working."
+)
+
 _VERDICT_WITH_TOOLS = "End with `kanban_complete` to approve, or `kanban_request_changes` to send the work back."
 _VERDICT_BY_COMMAND = "To send the work back, run `kanban request-changes 'WHAT MUST CHANGE'`. Completing approves it."
 
 
 def for_tools(job: Job) -> str:
     reviewing = _reviewing(_VERDICT_WITH_TOOLS) if job.task.in_review else _ASKING_FOR_REVIEW
-    return _WITH_TOOLS + reviewing + (_ORCHESTRATING if job.profile.orchestrator else "")
+    return _WITH_TOOLS + reviewing + (_ORCHESTRATING if job.profile.orchestrator else "") + job.persona.text
 
 
 def for_commands(job: Job) -> str:
     ending = _BY_EXIT_CODE if job.profile.finish == "exit-code" else _BY_COMMAND
-    return ending + (_reviewing(_VERDICT_BY_COMMAND) if job.task.in_review else "")
+    return ending + (_reviewing(_VERDICT_BY_COMMAND) if job.task.in_review else "") + job.persona.text
+
+
+def resuming(context: str) -> str:
+    return f"You are started again on the same task, in a new run. This is how it stands now.\n\n{context}"
+
+
+def steering(comments: Iterable[Comment]) -> str:
+    said = "\n\n".join(f"From {comment.author}:\n{comment.body}" for comment in comments)
+    return f"You were interrupted with a message. Act on it, go on with the task, and end your run.\n\n{said}"
 
 
 def _reviewing(verdict: str) -> str:

@@ -2,6 +2,8 @@
 
 import inspect
 import json
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -17,7 +19,7 @@ from taskyard.board import Board
 from taskyard.mcp.schemas import input_schema
 from taskyard.mcp.tools import TOOLS
 from taskyard.model import values, views
-from taskyard.model.errors import InvalidInput, StorageError, TaskyardError
+from taskyard.model.errors import InvalidInput, Refused, StaleRun, StorageError, TaskyardError
 from taskyard.model.records import JsonObject
 
 _INSTRUCTIONS = (
@@ -30,7 +32,11 @@ def build(board: Board) -> Server[Any]:
     async def list_tools(
         _: ServerRequestContext[Any], __: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=await anyio.to_thread.run_sync(_describe, board))
+        tools = await anyio.to_thread.run_sync(_describe, board)
+        if board.actor.run_id is not None:
+            with suppress(OSError, TaskyardError):  # An attendant looks for this; other runs have no directory.
+                Path(board.dir.run_dir(board.get_run(board.actor.run_id)).tools_listed).touch()
+        return types.ListToolsResult(tools=tools)
 
     async def call_tool(_: ServerRequestContext[Any], request: types.CallToolRequestParams) -> types.CallToolResult:
         try:
@@ -77,4 +83,22 @@ def _call(board: Board, name: str, arguments: JsonObject) -> JsonObject:
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
         raise InvalidInput(f"{'; '.join(problems)}. {name} takes {', '.join(tool.model_fields)}.") from None
-    return call.run(board.on(call.board) if call.board else board)
+    target = board.on(call.board) if call.board else board
+    if not call.ends_the_run:
+        reply = call.run(target)
+        return reply | ({"new_comments": unread} if (unread := _unread(board)) else {})
+    if unread := _unread(board):
+        refusal = Refused(
+            "Comments came in while you worked. Act on them, then make this call again.", code="unread_comments"
+        )
+        return views.error(refusal) | {"new_comments": unread}
+    return call.run(target)
+
+
+def _unread(board: Board) -> list[JsonObject]:
+    if board.actor.kind != "run":
+        return []
+    try:
+        return [views.comment(comment) for comment in board.unread_comments()]
+    except StaleRun:
+        return []  # A run that has ended may still read, and repeat its last call.

@@ -34,6 +34,7 @@ class Tool(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
     needs: ClassVar[Action | None]  # None for a tool that only reads
+    ends_the_run: ClassVar[bool] = False
 
     board: Annotated[str | None, Field(description="Leave this out to mean the current board.")] = None
 
@@ -116,6 +117,7 @@ class Complete(Tool):
     """End your run with the goal met, and leave a hand-off for the tasks that follow."""
 
     needs = "work"
+    ends_the_run = True
     task_id: OwnTask = None
     summary: Summary = None
     metadata: Metadata = None
@@ -133,6 +135,7 @@ class Block(Tool):
     """End your run with a question for a person. You are started again with the answer."""
 
     needs = "work"
+    ends_the_run = True
     task_id: OwnTask = None
     reason: Annotated[str, Field(description="One question that can be answered without reading your work.")]
     kind: Annotated[
@@ -149,6 +152,7 @@ class RequestReview(Tool):
     """End your run by handing your work to a reviewer, who gets your workspace."""
 
     needs = "work"
+    ends_the_run = True
     task_id: OwnTask = None
     summary: Annotated[str, Field(description="What you changed, how you checked it, and where to look hardest.")]
     metadata: Metadata = None
@@ -168,6 +172,7 @@ class RequestChanges(Tool):
     """End your review by sending the work back to its implementer."""
 
     needs = "work"
+    ends_the_run = True
     task_id: OwnTask = None
     reason: Annotated[str, Field(description="All that must change: where, what you saw, and what should happen.")]
 
@@ -226,6 +231,7 @@ class Create(Tool):
     max_retries: int | None = None
     skills: list[str] = Field(default_factory=list)
     reviewer: str | None = None
+    model: str | None = None
     scheduled_at: Annotated[str | None, Field(description="An ISO 8601 time before which it does not start.")] = None
 
     def run(self, board: Board) -> JsonObject:

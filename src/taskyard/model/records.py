@@ -4,6 +4,7 @@ These are named tuples because importing `dataclasses` would add a fifth to ever
 """
 
 import json
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from taskyard.model.states import BlockKind, Outcome, Status, WorkspaceKind
@@ -57,6 +58,8 @@ class Task(NamedTuple):
     family_runs: int = 0
     max_family_runs: int | None = None
     block_reason: str | None = None
+    model: str | None = None  # in place of its profile's
+    fresh: bool = False  # its next run starts a new conversation
     result: str | None = None
     body: str | None = None
 
@@ -68,6 +71,27 @@ class Task(NamedTuple):
     @property
     def skills(self) -> list[str]:
         return list(json.loads(self.skills_json)) if self.skills_json else []
+
+
+class Usage(NamedTuple):
+    input_tokens: int = 0  # cached ones included
+    output_tokens: int = 0  # reasoning included
+    cached_tokens: int = 0  # the part of the input that was read from a cache
+    cost_micro: int | None = None  # millionths of a US dollar; None if the agent does not say
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage"]) -> "Usage":
+        columns = list(zip(*parts, strict=True)) or [(), (), (), ()]
+        costs = [cost for cost in columns[3] if cost is not None]
+        return cls(sum(columns[0]), sum(columns[1]), sum(columns[2]), sum(costs) if costs else None)
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def spelled(self) -> str:
+        cost = "cost unknown" if self.cost_micro is None else f"${self.cost_micro / 1e6:,.4f}"
+        return f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out, {cost}"
 
 
 class Run(NamedTuple):
@@ -90,6 +114,13 @@ class Run(NamedTuple):
     worker_pid: int | None = None
     exit_code: int | None = None  # negative for a signal
     created_count: int = 0
+    seen_comment: int = 0  # the newest comment that its worker has been given
+    model: str | None = None
+    session: str | None = None  # the agent's id for its conversation
+    input_tokens: int | None = None  # these four are a `Usage`, if the worker reported one
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    cost_micro: int | None = None
     error: str | None = None
     summary: str | None = None
     metadata_json: str | None = None
@@ -97,6 +128,12 @@ class Run(NamedTuple):
     @property
     def metadata(self) -> JsonObject | None:
         return _parsed(self.metadata_json)
+
+    @property
+    def usage(self) -> Usage | None:
+        if self.input_tokens is None:
+            return None
+        return Usage(self.input_tokens, self.output_tokens or 0, self.cached_tokens or 0, self.cost_micro)
 
 
 class Comment(NamedTuple):

@@ -170,6 +170,13 @@ def sequence(value: object, what: str, most: int) -> list[object]:
     return items
 
 
+def words(value: object, what: str) -> list[str]:
+    """A list of short texts, which may also be typed with commas."""
+    if isinstance(value, str):
+        value = [item for item in value.strip("[] ").split(",") if item.strip()]
+    return [label(item, f"entry of {what}", 4096) for item in sequence(value, what, 10_000)]
+
+
 def metadata(value: object) -> str | None:
     """The JSON text of a hand-off's metadata."""
     if value is None:

@@ -1,7 +1,7 @@
 """The JSON form of each record, the same on every interface. `_at` is Unix time in whole seconds."""
 
 from taskyard.model.errors import TaskyardError
-from taskyard.model.records import Attachment, Comment, Event, JsonObject, Run, Task
+from taskyard.model.records import Attachment, Comment, Event, JsonObject, Run, Task, Usage
 
 
 def seconds(milliseconds: int | None) -> int | None:
@@ -20,6 +20,7 @@ def task(record: Task, workspace_path: str | None) -> JsonObject:
         "tenant": record.tenant,
         "workspace_kind": record.workspace_kind,
         "workspace_path": workspace_path,
+        "model_override": record.model,
         "shared": bool(record.shared),
         "created_by": record.created_by,
         "created_at": seconds(record.created_ms),
@@ -44,7 +45,6 @@ def task(record: Task, workspace_path: str | None) -> JsonObject:
         "branch_name": None,
         "project_id": None,
         "session_id": None,
-        "model_override": None,
         "workflow_template_id": None,
         "current_step_key": None,
     }
@@ -63,10 +63,23 @@ def run(record: Run) -> JsonObject:
         "metadata": record.metadata,
         "worker_pid": record.worker_pid if record.active else None,
         "exit_code": record.exit_code,
+        "lane": record.lane,
+        "model": record.model,
+        "session_id": record.session,
+        "usage": record.usage and usage(record.usage),
         "started_at": seconds(record.started_ms),
         "ended_at": seconds(record.ended_ms),
         "last_heartbeat_at": seconds(record.heartbeat_ms),
         "elapsed_ms": None if record.ended_ms is None else max(0, record.ended_ms - record.started_ms),
+    }
+
+
+def usage(record: Usage) -> JsonObject:
+    return {
+        "input_tokens": record.input_tokens,
+        "output_tokens": record.output_tokens,
+        "cached_tokens": record.cached_tokens,
+        "cost_usd": None if record.cost_micro is None else record.cost_micro / 1_000_000,
     }
 
 

@@ -11,6 +11,10 @@ def of_task(tx: Tx, task_id: str, last: int | None = None) -> list[Comment]:
     return COMMENTS.select(tx, "WHERE task_id = ? ORDER BY id DESC LIMIT ?", (task_id, last or 2**62))[::-1]
 
 
+def after(tx: Tx, task_id: str, comment_id: int) -> list[Comment]:
+    return COMMENTS.select(tx, "WHERE task_id = ? AND id > ? ORDER BY id", (task_id, comment_id))
+
+
 def count(tx: Tx, task_id: str) -> int:
     return int(tx.value("SELECT count(*) FROM comments WHERE task_id = ?", (task_id,)))
 
