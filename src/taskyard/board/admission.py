@@ -65,6 +65,9 @@ class Admission:
             return Reason("no_profile", f"Its assignee {name} has no profile. Use {create}, or {assign}.", True)
         if settings.dispatch_profiles is not None and name not in settings.dispatch_profiles:
             return Reason("not_dispatched", f"The setting dispatch_profiles does not list {name}. Add it there.", True)
+        if profile.lane == "external":
+            pull = f"`kanban claim --next --assignee {name}`"
+            return self._pause(name) or Reason("external", f"It waits for its outside worker to run {pull}.")
         return self._pause(name)
 
     def startable(self, scope: Container[str] | None = None) -> Iterator[Task]:

@@ -21,6 +21,8 @@ _FIELDS = (
     arg("--pass-env", metavar="NAME", action="append", help="pass on a variable of the dispatcher; may be repeated"),
     arg("--max-in-progress", metavar="N", help="its runs at once, over all boards"),
     arg("--access", choices=ACCESS_LEVELS, help="what its agent may do (default: write)"),
+    arg("--quota", metavar="NAME", help="pause it together with the other profiles that name this quota"),
+    arg("--fallback", metavar="PROFILE", help="takes its tasks while it is rate limited"),
     arg("--base-url", metavar="URL", help="builtin lane: the address of an OpenAI-compatible server"),
     arg("--toolsets", metavar="NAME,...", help="builtin lane: its tools"),
     arg("--orchestrator", action=BooleanOptionalAction, help="let its workers list and unblock tasks"),

@@ -35,7 +35,7 @@ def init(call: Call, options: Namespace) -> None:
     board = call.board
     board.permit("manage", "set up the home")
     board.cursor()
-    agents = {name: lane for name in lanes.names() if (lane := lanes.get(name)).program}
+    agents = {name: lane for name, lane in lanes.usable().items() if lane.program}
     found = [_adopt(board.home, name, lane) for name, lane in agents.items() if shutil.which(lane.program or "")]
     lines = [f"Home: {board.home.path}", *(agent["message"] for agent in found), ""]
     if found:

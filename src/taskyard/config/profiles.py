@@ -30,6 +30,8 @@ class Profile(NamedTuple):
     max_in_progress: int | None = None
     orchestrator: bool = False
     access: Access = "write"
+    quota: str | None = None  # profiles that name the same one are paused together
+    fallback: str | None = None  # takes its tasks while it is rate limited
     base_url: str | None = None  # these three are for the builtin lane
     toolsets: tuple[str, ...] | None = None
     mcp_servers: dict[str, Any] | None = None
@@ -59,6 +61,8 @@ CHECKS: dict[str, yamlfile.Check] = {
     "max_in_progress": optional(values.positive),
     "orchestrator": optional(values.boolean),
     "access": optional(lambda value, what: values.one_of(value, what, ACCESS_LEVELS)),
+    "quota": optional(values.slug),
+    "fallback": optional(values.slug),
     "base_url": lambda value, what: values.optional_label(value, what, 2000),
     "toolsets": optional(lambda value, what: tuple(values.words(value, what))),
     "mcp_servers": optional(_servers),

@@ -1,5 +1,6 @@
 """Lanes: one for each kind of program that can be a worker. A package adds one through an entry point."""
 
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 
@@ -45,6 +46,15 @@ def get(name: str) -> Lane:
     if not isinstance(lane, Lane):
         raise Refused(f"Lane {name} names {target}, which is not a Lane class.", code="broken_lane")
     return lane
+
+
+def usable() -> dict[str, Lane]:
+    """Every lane that loads. One that does not says why when a profile names it."""
+    found = {}
+    for name in names():
+        with suppress(Refused):
+            found[name] = get(name)
+    return found
 
 
 def check(profile: Profile) -> None:
