@@ -19,6 +19,7 @@ WRITES = {
     "unlink": lambda board, own, other: board.unlink(own, other),
     "assign": lambda board, own, other: board.assign(other, "w"),
     "claim": lambda board, own, other: board.claim(other),
+    "claim_next": lambda board, own, other: board.claim_next("outside"),
     "archive": lambda board, own, other: board.archive(other),
     "request_review": lambda board, own, other: board.request_review(own, summary="ready"),
     "request_changes": lambda board, own, other: board.request_changes(own, "wrong"),

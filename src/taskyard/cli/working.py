@@ -3,9 +3,10 @@
 import os
 from argparse import Namespace
 
+from taskyard.board import Board, Claim
 from taskyard.board.claims import DEFAULT_LEASE_SECONDS
 from taskyard.cli import inputs
-from taskyard.cli.verbs import OWN_TASK, TASK, Call, arg, verb
+from taskyard.cli.verbs import OWN_TASK, Call, arg, flag, verb
 from taskyard.model import values
 from taskyard.model.actors import Actor
 from taskyard.model.errors import InvalidInput
@@ -21,21 +22,39 @@ def artifact_paths(options: Namespace) -> list[str]:
 
 
 @verb(
-    TASK,
+    arg("task_id", metavar="ID", nargs="?", help="a task's id, or a unique start of it"),
+    flag("--next", "take the task or review that is next in line for a profile"),
+    arg("--assignee", metavar="PROFILE", help="with --next: the profile; by default $KANBAN_PROFILE"),
+    arg("--wait", metavar="TIME", help="with --next: wait this long for a task, such as 90 or 30m"),
     arg("--ttl", metavar="TIME", default=DEFAULT_LEASE_SECONDS, help="requeue it after this long without a heartbeat"),
-    examples="kanban claim t_1a2b3c4d --ttl 2h",
+    examples="kanban claim t_1a2b3c4d --ttl 2h\nkanban claim --next --assignee gpu --ttl 2m --wait 1h --json",
 )
 def claim(call: Call, options: Namespace) -> None:
-    """Take a ready task to do by hand.
+    """Take a ready task, to do by hand or as an outside worker.
 
-    With --json, `env` has the variables that make a script act as this run.
+    With --json, `env` has the variables that make a script act as this run, and `context` is the worker context.
+    If --next finds nothing, it exits 1 with the code `nothing_to_claim`.
     """
     from taskyard import workspaces
     from taskyard.dispatch.environment import identity
 
-    taken = call.board.claim(options.task_id, ttl=options.ttl)
-    text = f"Claimed {taken.task.id}\nWorkspace: {workspaces.prepare(call.board.dir, taken.task)}"
-    call.report(taken.task, text, run_id=taken.run.id, claim_lock=taken.run.claim_lock, env=identity(call.board, taken))
+    board = call.board
+    task, run = taken = _take(board, options)
+    text = f"Claimed {task.id}\nWorkspace: {workspaces.prepare(board.dir, task)}"
+    context = board.context(task.id)
+    call.report(task, text, run_id=run.id, claim_lock=run.claim_lock, env=identity(board, taken), context=context)
+
+
+def _take(board: Board, options: Namespace) -> Claim:
+    if options.next == (options.task_id is not None):
+        raise InvalidInput("Give either the id of a task to claim, or --next.", code="usage")
+    if not options.next:
+        if options.assignee is not None or options.wait is not None:
+            raise InvalidInput("--assignee and --wait go with --next, not with a task's id.", code="usage")
+        return board.claim(options.task_id, ttl=options.ttl)
+    if not (assignee := os.environ.get("KANBAN_PROFILE") if options.assignee is None else options.assignee):
+        raise InvalidInput("Say whose task to take, with --assignee PROFILE or $KANBAN_PROFILE.", code="usage")
+    return board.claim_next(assignee, ttl=options.ttl, wait=inputs.seconds(options.wait, "--wait") or 0)
 
 
 @verb(
