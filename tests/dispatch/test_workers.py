@@ -56,6 +56,7 @@ def test_a_worker_gets_its_identity_the_allow_list_and_only_its_own_secrets(yard
         "KANBAN_BRANCH": "",
         "KANBAN_PROFILE": "a",
         "KANBAN_TENANT": "客户",
+        "KANBAN_MEMORY": str(yard.home / "profiles/a/memory/tenant-.ad4af312dbc2f59366cedb1dc7880615.md"),
         "KANBAN_SECRETS": "KEY",
     }
     assert (a["cwd"], a["descriptors"]) == (a["env"]["KANBAN_WORKSPACE"], 4)

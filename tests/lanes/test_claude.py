@@ -14,7 +14,7 @@ from tests.support.yard import eventually
 pytestmark = pytest.mark.slow
 
 DUMMY_LOGIN = "sk-ant-oat01-dummy-login"
-WORKING = ("complete", "block", "heartbeat", "request_review")
+WORKING = ("complete", "block", "heartbeat", "request_review", "remember")
 FINISH = (Call("kanban_complete", {"summary": "Done."}), Say("Finished."))
 
 

@@ -7,6 +7,7 @@ from tests.support.mcp_client import Agent
 
 EVERYONES = {"show", "comment", "create", "link", "attach", "attachments"}
 WORKING = {"complete", "block", "heartbeat", "request_review"}
+REMEMBERING = {"remember"}
 ROUTING = {"list", "unblock"}
 
 
@@ -25,6 +26,7 @@ def calls(board, claim):
         "request_review": own | {"summary": "Ready."},
         "attach": own | {"filename": "a.txt", "content": "text"},
         "attachments": own,
+        "remember": {"note": "A fact."},
         "comment": own | {"body": "A note."},
         "create": {"title": "More", "assignee": "coder"},
         "link": {"parent_id": parent.id, "child_id": child.id},
@@ -34,7 +36,11 @@ def calls(board, claim):
 
 @pytest.mark.parametrize(
     ("who", "offered"),
-    [("worker", EVERYONES | WORKING), ("orchestrator", EVERYONES | WORKING | ROUTING), ("client", EVERYONES | ROUTING)],
+    [
+        ("worker", EVERYONES | WORKING | REMEMBERING),
+        ("orchestrator", EVERYONES | WORKING | REMEMBERING | ROUTING),
+        ("client", EVERYONES | ROUTING),
+    ],
 )
 def test_an_actor_sees_the_tools_that_it_may_use_and_is_refused_the_rest(request, board, calls, who, offered):
     agent = request.getfixturevalue(who)
@@ -58,7 +64,7 @@ def test_a_run_that_does_not_own_its_task_can_write_nothing(board, claim, orches
         actor = actor._replace(run_id=None) if fault == "no run id" else actor._replace(claim_lock="another")
     stale = Agent(board.acting_as(actor))
     writing = [name for name, tool in orchestrator.tools().items() if not tool.annotations.read_only_hint]
-    assert len(writing) == 9
+    assert len(writing) == 10
     before = board.cursor()
 
     for verb in (name.removeprefix("kanban_") for name in writing):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from taskyard.board import graph
 from taskyard.board.session import Session
 from taskyard.host import doorbell
+from taskyard.model.errors import TaskyardError
 from taskyard.model.records import Reason, Task
 from taskyard.model.states import QUEUED, UNFINISHED
 from taskyard.store import links, runs, tasks
@@ -51,6 +52,14 @@ class Explaining(Session):
         if task.status in UNFINISHED and task.assignee and not self.home.profiles.exists(task.assignee):
             names = ", ".join(self.home.profiles.names()[:20]) or "none yet; see `kanban profile create --help`"
             found.append(f"{task.assignee} has no profile, so {task.id} will not start. Profiles: {names}.")
+        elif task.status in UNFINISHED and task.assignee and task.skills:
+            from taskyard.config import skills
+
+            for name in task.skills:
+                try:
+                    skills.find(self.home, name, (task.assignee, task.implementer))
+                except TaskyardError as error:
+                    found.append(f"{task.id} will fail to start. {error}")
         with self._read() as tx:
             if task.status == "blocked":
                 found += [graph.describe_wait(helper, task) for helper in graph.waiting_helpers(tx, task)]

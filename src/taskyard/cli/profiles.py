@@ -3,9 +3,12 @@
 from argparse import BooleanOptionalAction, Namespace
 
 from taskyard import lanes
+from taskyard.cli import inputs
 from taskyard.cli.console import cell
 from taskyard.cli.verbs import Call, arg, verb
-from taskyard.config.profiles import ACCESS_LEVELS, CHECKS, FINISHES, Profile
+from taskyard.config import skills
+from taskyard.config.profiles import ACCESS_LEVELS, CHECKS, FINISHES, SOUL_BYTES, Profile
+from taskyard.lanes import access
 from taskyard.model import values
 from taskyard.model.errors import BadFile, InvalidInput
 from taskyard.model.records import JsonObject
@@ -16,6 +19,7 @@ _FIELDS = (
     arg("--command", metavar="TEXT", help="shell text for the command lane; for an agent, its program and own flags"),
     arg("--finish", choices=FINISHES, help="exit-code: exit 0 completes the task, with the end of the output"),
     arg("--description", metavar="TEXT", help="what it is good at"),
+    arg("--soul", metavar="FILE", help="who it is and how it works, copied to its SOUL.md; - reads standard input"),
     arg("--model", metavar="MODEL", help="the agent's model"),
     arg("--env", metavar="NAME=VALUE", action="append", default=[], help="put a variable in its .env; may be repeated"),
     arg("--pass-env", metavar="NAME", action="append", help="pass on a variable of the dispatcher; may be repeated"),
@@ -30,7 +34,10 @@ _FIELDS = (
 
 
 def _fields(options: Namespace) -> dict[str, object]:
-    return {name: value for name in CHECKS if (value := getattr(options, name, None)) is not None}
+    fields = {name: value for name in CHECKS if (value := getattr(options, name, None)) is not None}
+    if options.soul is not None:
+        fields["soul"] = values.required_text(inputs.text_of(options.soul, "soul", SOUL_BYTES), "soul")
+    return fields
 
 
 def _variables(options: Namespace) -> dict[str, str]:
@@ -42,12 +49,24 @@ def _variables(options: Namespace) -> dict[str, str]:
 def _as_json(call: Call, profile: Profile) -> JsonObject:
     """The names in its .env, never their values."""
     profiles = call.board.home.profiles
-    return profile._asdict() | {"env": list(profiles.variables(profile.name)), "path": str(profiles.file(profile.name))}
+    soul = profiles.soul(profile.name)
+    return profile._asdict() | {
+        "access_enforced": access.is_enforced(profile),
+        "env": list(profiles.variables(profile.name)),
+        "soul": str(soul) if soul.exists() else None,
+        "skills": [path.parent.name for path in skills.own(call.board.home, profile.name)],
+        "memory": sorted(map(str, profiles.directory(profile.name).glob("memory/*.md"))),
+        "path": str(profiles.file(profile.name)),
+    }
 
 
 def _changed(call: Call, profile: Profile, did: str) -> None:
     call.board.home.announce_change()
-    call.out.result(_as_json(call, profile), f"{did} profile {profile.name} ({profile.lane} lane)")
+    warnings = access.warnings(profile)
+    call.out.result(
+        _as_json(call, profile) | {"warnings": warnings}, f"{did} profile {profile.name} ({profile.lane} lane)"
+    )
+    call.out.warn(*warnings)
 
 
 @verb(
@@ -115,20 +134,25 @@ def profile_list(call: Call, options: Namespace) -> int:
                 each["name"],
                 each["lane"],
                 each["model"],
+                access.spelled(profiles.get(each["name"])),
                 values.first_line(each["description"] or each["command"], 200) or None,
             )
             for each in found
         ]
-        call.out.table(("NAME", "LANE", "MODEL", "DESCRIPTION"), rows, "No profiles. Start with `kanban init`.")
+        call.out.table(
+            ("NAME", "LANE", "MODEL", "ACCESS", "DESCRIPTION"), rows, "No profiles. Start with `kanban init`."
+        )
     return int(broken)
 
 
 @verb(_NAME, examples="kanban profile show claude")
 def profile_show(call: Call, options: Namespace) -> None:
     """Show a profile, without the values of its variables."""
-    shown = _as_json(call, call.board.home.profiles.get(options.name))
+    profile = call.board.home.profiles.get(options.name)
+    shown = _as_json(call, profile)
+    facts = shown | {"access": access.spelled(profile), "access_enforced": None}
     spelled = {
-        key: ", ".join(value) if isinstance(value, list | tuple) else value for key, value in shown.items() if value
+        key: ", ".join(value) if isinstance(value, list | tuple) else value for key, value in facts.items() if value
     }
     call.out.result(shown, "\n".join(f"{key + ':':<17}{cell(value)}" for key, value in spelled.items()))
 

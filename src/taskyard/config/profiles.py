@@ -1,4 +1,4 @@
-"""Profiles: the named ways of starting a worker, each a directory with `profile.yaml` and `.env`."""
+"""Profiles: the named ways of starting a worker, each a directory with `profile.yaml`, `.env` and `SOUL.md`."""
 
 import io
 import json
@@ -11,12 +11,13 @@ from typing import Any, Literal, NamedTuple
 from taskyard.config import files, yamlfile
 from taskyard.config.live import LiveFile
 from taskyard.config.yamlfile import optional
-from taskyard.model import values
+from taskyard.model import limits, values
 from taskyard.model.errors import BadFile, InvalidInput, NotFound, Refused
 
 Access = Literal["write", "read-only", "board-only", "unrestricted"]
 ACCESS_LEVELS: tuple[Access, ...] = ("write", "read-only", "board-only", "unrestricted")
 FINISHES = ("tool", "exit-code")
+SOUL_BYTES = 16 * limits.KIB
 
 
 class Profile(NamedTuple):
@@ -74,8 +75,14 @@ class Profiles:
         self._directory = directory
         self._files: dict[str, LiveFile[Profile | None]] = {}
 
+    def directory(self, name: str) -> Path:
+        return self._directory / values.slug(name, "profile name")
+
     def file(self, name: str) -> Path:
-        return self._directory / values.slug(name, "profile name") / "profile.yaml"
+        return self.directory(name) / "profile.yaml"
+
+    def soul(self, name: str) -> Path:
+        return self.directory(name) / "SOUL.md"
 
     def exists(self, name: str) -> bool:
         """Any text may be asked about, since an assignee can also be a person."""
@@ -102,7 +109,10 @@ class Profiles:
     def create(
         self, name: str, fields: Mapping[str, object], env: Mapping[str, str], accept: Callable[[Profile], None]
     ) -> Profile:
-        """`accept` is the lane's say: it raises if it could not start such a profile."""
+        """`accept` is the lane's say: it raises if it could not start such a profile.
+
+        Among the fields, `soul` is the text of `SOUL.md`.
+        """
         name = values.slug(name, "profile name")
         if values.assignee(name) is None:
             raise InvalidInput(f"A profile cannot be called {name}: as an assignee, that means nobody.")
@@ -120,7 +130,7 @@ class Profiles:
         """Set the profile's directory aside, since its `.env` may hold the only copy of a key."""
         if not self.exists(name.lower()):
             self.get(name)
-        directory = self.file(name).parent
+        directory = self.directory(name)
         return directory.rename(files.hidden_sibling(directory))
 
     def variables(self, name: str) -> dict[str, str]:
@@ -146,8 +156,11 @@ class Profiles:
         env: Mapping[str, str | None],
         accept: Callable[[Profile], None],
     ) -> Profile:
+        soul = values.optional_text(fields.get("soul"), "soul", SOUL_BYTES)
         checked = {
-            key: CHECKS[values.one_of(key, "profile field", CHECKS)](value, key) for key, value in fields.items()
+            key: CHECKS[values.one_of(key, "profile field", CHECKS)](value, key)
+            for key, value in fields.items()
+            if key != "soul"
         }
         for variable, value in env.items():
             values.text(value or "", f"value of {variable_name(variable)}")
@@ -156,7 +169,11 @@ class Profiles:
         accept(profile)
         path = self.file(old.name)
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        # The variables first: the profile can be started from the moment that its file exists.
+        # The variables and the soul first: the profile can be started from the moment that its file exists.
+        if soul is not None:
+            files.write_atomically(self.soul(old.name), soul)
+        elif "soul" in fields:
+            self.soul(old.name).unlink(missing_ok=True)
         _write_variables(path.with_name(".env"), env)
         yamlfile.edit(path, checked)
         return profile

@@ -10,6 +10,7 @@ from pathlib import Path
 from taskyard.board import Board, Claim, servers
 from taskyard.config import files
 from taskyard.config.home import Home
+from taskyard.config.memory import Memory
 from taskyard.config.profiles import Profile
 from taskyard.lanes.base import Lane
 
@@ -42,6 +43,7 @@ def build(board: Board, claim: Claim, profile: Profile, lane: Lane, inherited: M
     return env | {
         "PATH": f"{command_path(board.home).parent}{os.pathsep}{env.get('PATH', os.defpath)}",
         "PWD": workspace,
+        "KANBAN_MEMORY": str(Memory(board.home.profiles.directory(profile.name), claim.task.tenant).prepare()),
         "KANBAN_SECRETS": " ".join(secret),
         **identity(board, claim),
     }

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 
 from taskyard import __version__
 from taskyard.board import Board
+from taskyard.mcp import memory  # noqa: F401  Importing it registers its tool.
 from taskyard.mcp.schemas import input_schema
 from taskyard.mcp.tools import TOOLS
 from taskyard.model import values, views

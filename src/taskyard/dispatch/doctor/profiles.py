@@ -6,12 +6,18 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from taskyard import lanes
+from taskyard.config import excerpts, skills
 from taskyard.config.home import Home
-from taskyard.config.profiles import Profile
+from taskyard.config.memory import MOST_BYTES
+from taskyard.config.profiles import SOUL_BYTES, Profile
 from taskyard.dispatch.doctor.findings import Finding
+from taskyard.lanes import access
 from taskyard.lanes.base import Lane
+from taskyard.model import limits
+from taskyard.model.errors import BadFile
 
 
 def examine(home: Home, name: str) -> Iterator[Finding]:
@@ -19,7 +25,7 @@ def examine(home: Home, name: str) -> Iterator[Finding]:
     lane = lanes.get(profile.lane)
     lane.check(profile)
     sound = True
-    for fault in _faults(home, profile, lane):
+    for fault in chain(_faults(home, profile, lane), _persona_faults(home, profile)):
         sound = False
         yield fault
     if sound:
@@ -47,6 +53,22 @@ def _faults(home: Home, profile: Profile, lane: Lane) -> Iterator[Finding]:
     if unset := [name for name in profile.pass_env if name not in env]:
         next_step = f"Set it where the dispatcher starts, or put it in {dotenv}."
         yield Finding(check, "warning", f"pass_env names what is not set here: {', '.join(unset)}.", next_step)
+
+
+def _persona_faults(home: Home, profile: Profile) -> Iterator[Finding]:
+    check, soul = f"profile {profile.name}", home.profiles.soul(profile.name)
+    for warning in access.warnings(profile):
+        yield Finding(check, "warning", warning, "Move it to a lane that can, or give it only tasks that you trust.")
+    excerpts.read(soul, SOUL_BYTES)  # A soul that cannot be read stops every run.
+    sizes = {soul: SOUL_BYTES} | dict.fromkeys(sorted(soul.parent.glob("memory/*.md")), MOST_BYTES)
+    for path, most in sizes.items():
+        if path.exists() and path.stat().st_size > most:
+            yield Finding(check, "warning", f"Workers get only the first {limits.size(most)} of {path}.", "Shorten it.")
+    for path in skills.own(home, profile.name):
+        try:
+            skills.description(path)
+        except BadFile as error:
+            yield Finding(check, "warning", str(error), "Until it is mended, workers see no description of the skill.")
 
 
 def _can_sign_in(profile: Profile, lane: Lane, env: Mapping[str, str], own: Mapping[str, str]) -> bool:
