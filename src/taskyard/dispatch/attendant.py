@@ -58,7 +58,7 @@ class Attendant:
             end = self._take_turn(prompt)
             if self.board.get_run(self.run.id).outcome is not None:
                 return end
-            if self.lacks_tools:
+            if self.lacks_tools or (end.failure == "spawn_failed" and self._server_failed()):
                 return TurnEnd("spawn_failed", self._why_no_tools(), end.exit_code)
             if self.steered:
                 self.steered = False
@@ -126,6 +126,11 @@ class Attendant:
             return self.board.context()
         # A tool's reply may have carried the message, just as the interruption cut that reply off.
         return guidance.steering(unread or list(filter(None, [self.board.latest_word()])))
+
+    def _server_failed(self) -> bool:
+        """An agent that will not start without the server does not pass on what the server said."""
+        errors = Path(self.dir.server_errors)
+        return errors.exists() and errors.stat().st_size > 0 and not os.path.exists(self.dir.tools_listed)
 
     def _why_no_tools(self) -> str:
         errors = Path(self.dir.server_errors)
