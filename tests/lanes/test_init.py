@@ -81,4 +81,5 @@ def test_with_no_agent_it_says_how_to_make_a_worker(yard):
 
     assert "No agent was found on PATH" in said
     assert "kanban profile create" in said
+    assert "--lane builtin" in said
     assert yard.board.home.profiles.names() == []

@@ -8,13 +8,19 @@ from taskyard import lanes
 from taskyard.cli.verbs import Call, arg, verb
 from taskyard.config import settings
 from taskyard.config.home import Home
+from taskyard.lanes import billing
 from taskyard.lanes.base import Lane
 from taskyard.model.records import JsonObject
 
 _KEY = arg("key", metavar="KEY", help="a setting; `kanban config show` lists them")
 _WITH_NO_AGENT = """\
-No agent was found on PATH (looked for: {programs}). Install one and run `kanban init` again,
-or make any program a worker:
+No agent was found on PATH (looked for: {programs}). Install one and run `kanban init` again.
+With only an API key or a local model server, use the builtin lane, which needs the extra `agent`:
+
+  kanban profile create agent --lane builtin --model openai:MODEL --pass-env OPENAI_API_KEY
+  kanban profile create local --lane builtin --model MODEL --base-url http://127.0.0.1:8080/v1
+
+Or make any program a worker:
 
   kanban profile create hello --lane command --command 'echo hello' --finish exit-code
   kanban create "Say hello" --assignee hello
@@ -35,29 +41,26 @@ def init(call: Call, options: Namespace) -> None:
     board = call.board
     board.permit("manage", "set up the home")
     board.cursor()
-    agents = {name: lane for name, lane in lanes.usable().items() if lane.program}
-    found = [_adopt(board.home, name, lane) for name, lane in agents.items() if shutil.which(lane.program or "")]
+    found = [_adopt(board.home, name, lane) for name, lane in agents_on_path().items()]
     lines = [f"Home: {board.home.path}", *(agent["message"] for agent in found), ""]
     if found:
         lines.append(_WITH_AN_AGENT.format(name=found[0]["profile"]))
     else:
-        lines.append(_WITH_NO_AGENT.format(programs=", ".join(str(lane.program) for lane in agents.values())))
+        programs = (lane.program for lane in lanes.usable().values() if lane.program)
+        lines.append(_WITH_NO_AGENT.format(programs=", ".join(programs)))
     call.out.result({"home": str(board.home.path), "board": board.slug, "agents": found}, "\n".join(lines))
+
+
+def agents_on_path() -> dict[str, Lane]:
+    return {name: lane for name, lane in lanes.usable().items() if lane.program and shutil.which(lane.program)}
 
 
 def _adopt(home: Home, name: str, lane: Lane) -> JsonObject:
     if home.profiles.exists(name):
         return {"profile": name, "created": False, "message": f"Profile {name} exists, and was left as it is."}
-    logged_in = lane.has_login(os.environ)
-    keys = [] if logged_in else [key for key in lane.api_keys if os.environ.get(key)]
+    keys, payer = billing.choose(lane, os.environ)
     home.profiles.create(name, {"lane": name, "pass_env": keys}, {}, lanes.check)
-    if logged_in:
-        billing = "It uses your login. No API key is passed to it."
-    elif keys:
-        billing = f"No login was found, so it is passed {' and '.join(keys)}: its runs are billed to that key."
-    else:
-        billing = f"No login or API key was found. Run `{lane.program}` once to log in before you give it a task."
-    return {"profile": name, "created": True, "pass_env": keys, "message": f"Made profile {name}. {billing}"}
+    return {"profile": name, "created": True, "pass_env": keys, "message": f"Made profile {name}. {payer}"}
 
 
 def _spelled(value: object) -> str:

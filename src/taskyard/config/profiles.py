@@ -149,6 +149,11 @@ class Profiles:
                 found[binding.key] = binding.value
         return found
 
+    def draft(self, old: Profile, fields: Mapping[str, object]) -> Profile:
+        """The profile as it would be with these fields. Nothing is written."""
+        defaults: dict[str, Any] = Profile._field_defaults
+        return old._replace(**{key: defaults[key] if new is None else new for key, new in _checked(fields).items()})
+
     def _save(
         self,
         old: Profile,
@@ -157,16 +162,9 @@ class Profiles:
         accept: Callable[[Profile], None],
     ) -> Profile:
         soul = values.optional_text(fields.get("soul"), "soul", SOUL_BYTES)
-        checked = {
-            key: CHECKS[values.one_of(key, "profile field", CHECKS)](value, key)
-            for key, value in fields.items()
-            if key != "soul"
-        }
         for variable, value in env.items():
             values.text(value or "", f"value of {variable_name(variable)}")
-        defaults: dict[str, Any] = Profile._field_defaults
-        profile = old._replace(**{key: defaults[key] if value is None else value for key, value in checked.items()})
-        accept(profile)
+        accept(profile := self.draft(old, fields))
         path = self.file(old.name)
         path.parent.mkdir(mode=0o700, exist_ok=True)
         # The variables and the soul first: the profile can be started from the moment that its file exists.
@@ -175,8 +173,17 @@ class Profiles:
         elif "soul" in fields:
             self.soul(old.name).unlink(missing_ok=True)
         _write_variables(path.with_name(".env"), env)
-        yamlfile.edit(path, checked)
+        yamlfile.edit(path, _checked(fields))
         return profile
+
+
+def _checked(fields: Mapping[str, object]) -> dict[str, Any]:
+    """Those that belong in `profile.yaml`."""
+    return {
+        key: CHECKS[values.one_of(key, "profile field", CHECKS)](value, key)
+        for key, value in fields.items()
+        if key != "soul"
+    }
 
 
 def _read(path: Path) -> Profile:
