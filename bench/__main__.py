@@ -8,13 +8,14 @@ from pathlib import Path
 
 from bench import machine, report
 from bench.measuring import BenchError
-from bench.rows import ROWS
+from bench.rows import ONLY_WHEN_NAMED, ROWS
 from bench.sides import Arena
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("rows", metavar="ROW", nargs="*", help=f"{', '.join(ROWS)} (default: all)")
+    choices = f"{', '.join(ROWS)} (default: all but {', '.join(ONLY_WHEN_NAMED)})"
+    parser.add_argument("rows", metavar="ROW", nargs="*", help=choices)
     parser.add_argument(machine.ISOLATED, action="store_true", dest="isolated", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
@@ -29,13 +30,14 @@ def main() -> None:
     setting = machine.describe(isolated=options.isolated)
     results = []
     try:
-        for name in options.rows or ROWS:
-            print(f"Measuring {name}...", end=" ", file=sys.stderr, flush=True)
-            started = time.monotonic()
-            # Not in /tmp: that is often in memory, where syncing costs nothing.
-            with tempfile.TemporaryDirectory(prefix="bench-", dir=machine.TOOLS) as folder:
-                results += ROWS[name](Arena(Path(folder)))
-            print(f"{time.monotonic() - started:.0f} s", file=sys.stderr)
+        # Not in /tmp: that is often in memory, where syncing costs nothing.
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=machine.TOOLS) as stock:
+            for name in options.rows or [name for name in ROWS if name not in ONLY_WHEN_NAMED]:
+                print(f"Measuring {name}...", end=" ", file=sys.stderr, flush=True)
+                started = time.monotonic()
+                with tempfile.TemporaryDirectory(dir=stock) as folder:
+                    results += ROWS[name](Arena(Path(folder), Path(stock)))
+                print(f"{time.monotonic() - started:.0f} s", file=sys.stderr)
     finally:
         if results:
             print(f"\n{report.table(results)}\n\n{setting}")

@@ -33,6 +33,11 @@ def task_id(number: int) -> str:
     return f"t_{(number + 1) * 0x9E3779B1 % 2**32:08x}"
 
 
+def middle(count: int) -> str:
+    """A task in the middle of a board that is done and has a parent."""
+    return task_id(count // GROUP // 2 * GROUP + 1)
+
+
 def entries(count: int) -> Iterator[Entry]:
     """A task a minute up to now. Every second one is the child of the one before."""
     now = int(time.time())
@@ -46,6 +51,11 @@ def entries(count: int) -> Iterator[Entry]:
             [task_id(number - 1)] if number % 2 else [],
             now - 60 * (count - number),
         )
+
+
+def step(number: int) -> dict[str, str]:
+    """A task of a graph."""
+    return {"title": f"Step {number}", "body": BODY, "assignee": _ASSIGNEES[number % len(_ASSIGNEES)]}
 
 
 def census(count: int) -> dict[str, int]:

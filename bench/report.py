@@ -10,7 +10,7 @@ class Result(NamedTuple):
     theirs: str
     ratio: str
     target: str
-    met: bool
+    met: bool | None  # None for a figure that has no target
 
 
 def faster(work: str, ours: float, theirs: float, *, target: float) -> Result:
@@ -27,10 +27,15 @@ def smaller(work: str, ours: float, theirs: float, *, target: float) -> Result:
     return _ahead(work, f"{ours / 2**20:.1f} MiB", f"{theirs / 2**20:.1f} MiB", theirs / ours, target)
 
 
-def growth(work: str, small: float, large: float, *, limit: float) -> Result:
+def growth(work: str, small: float, large: float, *, limit: float | None) -> Result:
     """Our side against itself, from seconds taken at two sizes."""
     ratio = large / small
-    return Result(work, f"{_duration(large)} / {_duration(small)}", "", f"{ratio:.2f}×", f"≤ {limit}×", ratio <= limit)
+    target, met = ("", None) if limit is None else (f"≤ {limit}×", ratio <= limit)
+    return Result(work, f"{_duration(large)} / {_duration(small)}", "", f"{ratio:.2f}×", target, met)
+
+
+def took(work: str, seconds: float) -> Result:
+    return Result(work, _duration(seconds), "", "", "", None)
 
 
 def share(work: str, ours: float, theirs: float, *, limit: float) -> Result:
@@ -39,7 +44,7 @@ def share(work: str, ours: float, theirs: float, *, limit: float) -> Result:
 
 def table(results: Iterable[Result]) -> str:
     rows = [("Work", "Taskyard", "Hermes", "Ratio", "Target", "Result")]
-    rows += [(*result[:-1], "met" if result.met else "missed") for result in results]
+    rows += [(*result[:-1], {True: "met", False: "missed", None: ""}[result.met]) for result in results]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, tuple("-" * width for width in widths))
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
@@ -50,4 +55,6 @@ def _ahead(work: str, ours: str, theirs: str, ratio: float, target: float) -> Re
 
 
 def _duration(seconds: float) -> str:
+    if seconds < 0.001:
+        return f"{seconds * 1e6:.0f} µs"
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -92,7 +93,8 @@ class Side(ABC):
         # No timeout: with one, `subprocess` polls for the exit, and its sleeps would be timed too.
         done = subprocess.run(words, env=env, cwd=self.home, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         seconds = time.perf_counter() - started
-        check(done.returncode == 0, f"`{shlex.join(map(str, words)):.300}` exited {done.returncode}:\n{done.stderr}")
+        said = done.stderr or done.stdout
+        check(done.returncode == 0, f"`{shlex.join(map(str, words)):.300}` exited {done.returncode}:\n{said}")
         return Timed(seconds, done.stdout)
 
     @contextmanager
@@ -119,6 +121,20 @@ class Taskyard(Side):
     name = "Taskyard"
     python = Path(sys.executable)
     kanban = (python.with_name("kanban"),)
+
+    def __init__(self, folder: Path, stock: Path | None = None) -> None:
+        super().__init__(folder)
+        self._stock = stock or folder
+
+    def fill(self, tasks: int) -> None:
+        """A board of each size is made once. Later ones are copies of it as it was then."""
+        root, kept = self.home / ".kanban", self._stock / f"filled-{tasks}"
+        if kept.exists():
+            shutil.copytree(kept, root)
+        else:
+            super().fill(tasks)
+            shutil.copytree(root, kept)
+        os.sync()  # Or the copy would be written out during the samples.
 
     def add_instant_worker(self) -> None:
         mark = f': > {shlex.quote(str(self.marks))}/"$KANBAN_TASK"'
@@ -166,12 +182,13 @@ class Hermes(Side):
 
 
 class Arena(NamedTuple):
-    """Where a row gets its sides. The folder goes when the row ends."""
+    """Where a row gets its sides. The folder goes when the row ends; the stock of filled boards lasts the run."""
 
     folder: Path
+    stock: Path
 
     def ours(self) -> Side:
-        return Taskyard(self.folder)
+        return Taskyard(self.folder, self.stock)
 
     def theirs(self) -> Side:
         return Hermes(self.folder)

@@ -1,1 +1,1 @@
-"""What runs inside each side's own Python. Both drivers have the same functions, and `Side.call` reaches them."""
+"""What runs inside each side's own Python. `Side.call` reaches it; functions of the same name do the same work."""

@@ -71,6 +71,16 @@ def chain(board: Connection, length: int, assignee: str) -> list[str]:
     return ids
 
 
+def linked(board: Connection, count: int) -> tuple[float, dict[str, int]]:
+    ids: list[str] = []
+
+    def create() -> None:
+        for number in range(count):
+            ids.append(kanban_db.create_task(board, **content.step(number), parents=ids[-1:]))
+
+    return timing.once(create)[0], kanban_db.board_stats(board)["by_status"]
+
+
 def cycles(board: Connection, count: int) -> tuple[float, list[str]]:
     def cycle() -> str:
         task_id = kanban_db.create_task(board, title="Fix the export", body=content.BODY, assignee="coder")

@@ -1,9 +1,14 @@
 """Taskyard through its Python API. Only `fill` goes beneath it, to use one transaction."""
 
+import statistics
+
 from bench import content
 from bench.drivers import timing
+from bench.measuring import check
 from taskyard import Board, Task
 from taskyard.board import claims, creating, drafts, moves
+from taskyard.board.dispatching import DispatchBoard
+from taskyard.dispatch.dispatcher import Dispatcher
 from taskyard.store import tasks
 from taskyard.store.database import Tx
 
@@ -21,7 +26,11 @@ def fill(board: Board, count: int) -> dict[str, int]:
             creating.store(tx, [(task, parents)])
             if entry.status == "done":
                 _work_on(board, tx, task)
-    return {status: number for status, number in board.stats().by_status.items() if number} | {"events": board.cursor()}
+    return _statuses(board) | {"events": board.cursor()}
+
+
+def _statuses(board: Board) -> dict[str, int]:
+    return {status: number for status, number in board.stats().by_status.items() if number}
 
 
 def _work_on(board: Board, tx: Tx, task: Task) -> None:
@@ -38,6 +47,63 @@ def chain(board: Board, length: int, assignee: str) -> list[str]:
     for number in range(length):
         ids.append(board.create(f"Step {number}", assignee=assignee, parents=ids[-1:]).id)
     return ids
+
+
+def linked(board: Board, count: int) -> tuple[float, dict[str, int]]:
+    """The seconds that creating a chain takes, and the number of tasks in each status."""
+    return _apply(board, "chain", count)[0], _statuses(board)
+
+
+def shape(board: Board, name: str, size: int) -> list[tuple[float, dict[str, int]]]:
+    """As `linked`, for creating a graph and then for completing it."""
+    seconds, ids = _apply(board, name, size)
+    created = seconds, _statuses(board)
+    seconds, _ = timing.once(lambda: [board.complete(task_id, summary=content.SUMMARY).id for task_id in ids])
+    return [created, (seconds, _statuses(board))]
+
+
+def _apply(board: Board, name: str, size: int) -> tuple[float, list[str]]:
+    keys = [f"step-{number}" for number in range(size)]
+    parents = [[], *([key] for key in keys[:-1])] if name == "chain" else [*([] for _ in keys[:-1]), keys[:-1]]
+    plan = [content.step(number) | {"key": key, "parents": parents[number]} for number, key in enumerate(keys)]
+    board.apply({"tasks": plan[:1]}, dry_run=True)  # The first plan imports the modules for plans.
+    seconds, applied = timing.once(lambda: board.apply({"tasks": plan}))
+    return seconds, [applied.tasks[key].id for key in keys]
+
+
+def add_waiting(board: Board, count: int, paused: str, full: str) -> list[str]:
+    """Tasks that a dispatcher cannot start, of six kinds in turn. Gives the reason why each kind waits."""
+    board.pause(paused)
+    board.claim(board.create("Take the profile's only slot", assignee=full).id)
+    held = board.create("Decide on the format", hold="Not yet").id
+    kinds = [
+        {"assignee": full, "parents": [held]},
+        {"assignee": full, "scheduled_at": "2100-01-01T00:00:00Z"},
+        {},
+        {"assignee": "nobody"},
+        {"assignee": paused},
+        {"assignee": full},
+    ]
+    plan = [{"title": f"Step {number}", "body": content.BODY} | kinds[number % len(kinds)] for number in range(count)]
+    made = list(board.apply({"tasks": plan}).tasks.values()) if plan else []
+    return [board.why(task.id).code for task in made[: len(kinds)]]
+
+
+def passes(board: Board, count: int, after_write: bool) -> float:
+    """The median seconds of a dispatcher's pass that finds nothing to do."""
+    unrelated = board.create("Keep notes", hold="Not yet").id
+    with DispatchBoard.open() as own:
+        dispatcher = Dispatcher(own, all_boards=True)
+        dispatcher.step()  # The first pass notes each task that has no profile, once.
+        samples = []
+        for _ in range(count):
+            if after_write:
+                board.comment(unrelated, content.COMMENT)
+            before = board.cursor()
+            seconds, made = timing.once(dispatcher.step)
+            check(made.made and board.cursor() == before, f"The pass was not an idle one: {made}")
+            samples.append(seconds)
+    return statistics.median(samples)
 
 
 def cycles(board: Board, count: int) -> tuple[float, list[str]]:

@@ -1,7 +1,10 @@
-"""The loop that times both drivers' calls."""
+"""Timing the drivers' calls."""
 
 import time
 from collections.abc import Callable
+from typing import TypeVar
+
+Value = TypeVar("Value")
 
 _WARM_UP = 20  # Both sides import some modules on first use.
 
@@ -10,6 +13,10 @@ def repeat(work: Callable[[], str], count: int) -> tuple[float, list[str]]:
     """The seconds that `count` calls take, and the task id that each gave."""
     for _ in range(_WARM_UP):
         work()
+    return once(lambda: [work() for _ in range(count)])
+
+
+def once(work: Callable[[], Value]) -> tuple[float, Value]:
     started = time.perf_counter()
-    ids = [work() for _ in range(count)]
-    return time.perf_counter() - started, ids
+    value = work()
+    return time.perf_counter() - started, value

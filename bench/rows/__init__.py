@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from bench.report import Result
-from bench.rows import commands, cycles, hop, idle
+from bench.rows import commands, cycles, graphs, hop, idle, passes, verbs
 from bench.sides import Arena
 
 ROWS: dict[str, Callable[[Arena], Iterable[Result]]] = {
@@ -11,5 +11,11 @@ ROWS: dict[str, Callable[[Arena], Iterable[Result]]] = {
     "large": commands.large,
     "hop": hop.row,
     "cycles": cycles.row,
+    "apply": graphs.apply,
+    "shapes": graphs.shapes,
     "idle": idle.row,
+    "pass": passes.row,
+    "verbs": verbs.row,
+    "data": verbs.data,
 }
+ONLY_WHEN_NAMED = ("data",)  # It takes minutes.

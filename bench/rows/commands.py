@@ -28,8 +28,7 @@ class Commands:
         return seconds
 
     def show(self) -> float:
-        middle = self._tasks // content.GROUP // 2 * content.GROUP + 1  # done, with a parent
-        return self._expect(re.escape(content.SUMMARY), "show", content.task_id(middle))[0]
+        return self._expect(re.escape(content.SUMMARY), "show", content.middle(self._tasks))[0]
 
     def complete(self) -> float:
         self._completed.append(self._open.pop())

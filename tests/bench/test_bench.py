@@ -2,11 +2,12 @@
 
 import pytest
 
-from bench import content, report
+from bench import content, report, tours
 from bench.measuring import BenchError, interleave
-from bench.rows import commands, cycles, hop
-from bench.sides import Taskyard
+from bench.rows import commands, cycles, graphs, hop, passes, verbs
+from bench.sides import WORKER, Taskyard
 from taskyard import Board
+from taskyard.cli.verbs import MODULES
 
 
 @pytest.fixture
@@ -35,6 +36,47 @@ def test_work_that_did_not_happen_is_refused(side):
         side.check_done(untouched)
 
 
+def test_a_copy_of_a_filled_board_has_none_of_the_first_ones_later_changes(side, tmp_path):
+    side.fill(20)
+    side.command("create", "Only here")
+    copy = Taskyard(tmp_path)
+    copy.fill(20)
+    with Board.open(home=copy.home / ".kanban") as real:
+        assert real.cursor() == content.census(20)["events"]
+
+
+def test_every_verb_is_timed_or_has_a_reason_not_to_be():
+    verbs.check_coverage()
+    with pytest.raises(BenchError, match=r"time \['juggle'\]"):
+        verbs.check_coverage([*MODULES, "juggle"])
+    with pytest.raises(BenchError, match=r"\['watch'\], which are not verbs"):
+        verbs.check_coverage(MODULES.keys() - {"watch"})
+
+
+@pytest.mark.slow
+def test_every_step_of_the_tours_does_its_work(side):
+    board = verbs.Toured(side, verbs.SMALL)
+    for tour in (*(tour for tour, _, _ in verbs.TOURS), tours.DATA):
+        assert list(verbs.measure(tour, [board], rounds=1)) == [step for step in tour if step.timed]
+    with pytest.raises(BenchError, match="printed nothing like"):
+        board.take(tours.Step("stats", "", "juggled"), 0)
+
+
+@pytest.mark.parametrize(("shape", "parents"), [("chain", 1), ("fan-in", 4)])
+def test_a_graph_has_its_shape_and_is_completed(side, shape, parents):
+    assert min(graphs.seconds_per_task(side, shape, 5)) > 0
+    with Board.open(home=side.home / ".kanban") as real:
+        assert max(len(real.show(task.id).parents) for task in real.list(status="done")) == parents
+
+
+def test_a_pass_that_finds_work_is_not_taken_for_an_idle_one(side):
+    assert passes.seconds_per_pass(passes.with_waiting(side, 12), after_write=True, count=2) > 0
+    side.add_instant_worker()
+    side.call("chain", length=1, assignee=WORKER)
+    with pytest.raises(BenchError, match="not an idle one"):
+        passes.seconds_per_pass(side, after_write=False, count=100_000)
+
+
 def test_subjects_take_turns_and_an_outlier_does_not_count():
     order, figures = [], {"a": [1, 900, 3], "b": [5, 4, 6]}
 
@@ -53,6 +95,7 @@ def test_the_table_holds_each_figure_against_its_target():
         report.smaller("memory", 2**20, 2**21, target=2),
         report.growth("growth", 0.04, 0.06, limit=1.3),
         report.share("cpu", 0.001, 0.02, limit=0.01),
+        report.growth("free", 0.0002, 0.0005, limit=None),
     ]
     assert report.table(results).splitlines() == [
         "| Work   | Taskyard          | Hermes  | Ratio  | Target | Result |",
@@ -62,4 +105,5 @@ def test_the_table_holds_each_figure_against_its_target():
         "| memory | 1.0 MiB           | 2.0 MiB | 2.00×  | ≥ 2×   | met    |",
         "| growth | 60.0 ms / 40.0 ms |         | 1.50×  | ≤ 1.3× | missed |",
         "| cpu    | 0.10%             | 2.00%   |        | < 1%   | met    |",
+        "| free   | 500 µs / 200 µs   |         | 2.50×  |        |        |",
     ]
