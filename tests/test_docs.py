@@ -25,7 +25,9 @@ def test_the_readme_lists_every_page_and_every_link_leads_somewhere():
 
 
 def test_the_settings_and_the_tools_are_all_listed():
-    assert re.findall(r"^\| `([a-z_]+)` \|", page("settings"), re.M) == list(Settings._fields)
+    assert re.findall(r"^\| `([a-z_]+)` \|", page("settings").partition("## The home")[0], re.M) == list(
+        Settings._fields
+    )
     assert set(re.findall(r"^\| `(kanban_\w+)`", page("mcp"), re.M)) == set(TOOLS)
 
 

@@ -31,11 +31,28 @@ WRITES = {
     "cancel": lambda board, own, other: board.cancel(other),
     "attach": lambda board, own, other: board.attach(own, __file__),
     "remove_attachment": lambda board, own, other: board.remove_attachment(1),
+    "apply": lambda board, own, other: board.apply({"tasks": [{"key": "k", "title": "planned"}]}),
+    "swarm": lambda board, own, other: board.swarm("goal", ["w:part"], verifier="w", synthesizer="w"),
+    "create_schedule": lambda board, own, other: board.create_schedule("daily", "0 9 * * *"),
+    "pause_schedule": lambda board, own, other: board.pause_schedule("s_0"),
+    "resume_schedule": lambda board, own, other: board.resume_schedule("s_0"),
+    "remove_schedule": lambda board, own, other: board.remove_schedule("s_0"),
     "pause": lambda board, own, other: board.pause(),
     "resume": lambda board, own, other: board.resume(),
 }
-A_RUN_MAY = {"create", "comment", "link", "heartbeat", "complete", "block", "request_review", "attach"}
-A_CLIENT_MAY = {"create", "comment", "link", "unblock", "answer", "attach"}
+A_RUN_MAY = {
+    "create",
+    "comment",
+    "link",
+    "heartbeat",
+    "complete",
+    "block",
+    "request_review",
+    "attach",
+    "apply",
+    "swarm",
+}
+A_CLIENT_MAY = {"create", "comment", "link", "unblock", "answer", "attach", "apply", "swarm"}
 
 
 @pytest.fixture

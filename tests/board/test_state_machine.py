@@ -245,7 +245,8 @@ class Rules(RuleBasedStateMachine):
 
 
 @pytest.mark.slow
-def test_the_task_rules_hold(open_board):
+def test_the_task_rules_hold(open_board, store_server):
     machine = seed(2027)(lambda: Rules(open_board))
-    quick = settings(max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    examples = 60 if store_server is None else 25  # Each step takes five times as long on a server.
+    quick = settings(max_examples=examples, deadline=None, database=None, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(machine, settings=quick)

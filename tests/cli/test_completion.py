@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import subprocess
 
 import pytest
@@ -10,7 +9,7 @@ import pytest
 from taskyard.board.databases import create_board
 from taskyard.board.glancing import MOST_HINTS
 from taskyard.cli import candidates, completion, verbs
-from tests.support.programs import unavailable
+from tests.support.programs import from_the_system
 from tests.support.terminal import Terminal
 from tests.support.yard import KANBAN
 
@@ -98,8 +97,7 @@ def test_a_worker_is_not_shown_the_list_of_tasks(yard):
     ids=["bash", "zsh"],
 )
 def test_the_tab_key(yard, env, argv, setup):
-    if not shutil.which(argv[0]):
-        unavailable(f"Install {argv[0]} with your package manager.")
+    from_the_system(argv[0], argv[0])
     create_board(yard.board.home.board_dir("web"))
     first, second = (yard.board.on("web").create(f"a: `title` {number}").id for number in (1, 2))
     with Terminal(argv, env, yard.root) as terminal:

@@ -5,7 +5,6 @@ import os
 import plistlib
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from taskyard.dispatch import service
-from tests.support.programs import unavailable
+from tests.support.programs import from_the_system
 from tests.support.yard import eventually, is_alive
 
 
@@ -102,8 +101,7 @@ def test_a_worker_may_not_install_it(yard, calls):
 
 @pytest.mark.parametrize("awkward", ["two words 100%h 家", '$HOME ${X} "it\'s" \\n'])
 def test_systemd_reads_the_paths_as_they_were_meant(yard, monkeypatch, awkward):
-    if not (analyze := shutil.which("systemd-analyze", path=os.defpath)):
-        unavailable("Install systemd with your package manager.")
+    analyze = from_the_system("systemd-analyze", "systemd")
     python = yard.root / awkward / "python"
     python.parent.mkdir()
     python.symlink_to(sys.executable)

@@ -56,6 +56,7 @@ def test_a_task_by_hand_from_start_to_finish(yard):
         (["show", "t_00000000"], 1, "t_00000000"),
         (["--board", "nowhere", "list"], 1, "no board nowhere"),
         (["--board", "../up", "list"], 2, "not a valid board name"),
+        (["daemon", "--force"], 2, "Use `kanban serve`"),
         (["craete", "x"], 2, "Did you mean create"),
         (["create", "x", "--asignee", "w"], 2, "--asignee"),
         (["create", "x", "--assign", "w"], 2, "--assign"),
@@ -229,6 +230,7 @@ def test_frequent_verbs_import_nothing_heavy(yard):
     task = yard.board.create("task", assignee=yard.profile("w", "true"))
     as_run = yard.json("claim", task.id)["env"]
     heavy = {"asyncio", "dataclasses", "dotenv", "logging", "mcp", "psycopg", "pydantic", "rich", "ruamel", "shutil"}
+    heavy |= {"cronsim", "prompt_toolkit", "tzlocal", "yaml"}
     source = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from taskyard.cli import main; main()"
     calls = [(["create", "x", "--assignee", "w"], {}), (["list"], {}), (["stats"], {}), (["show", task.id], {})]
     calls += [

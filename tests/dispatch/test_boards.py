@@ -85,10 +85,7 @@ def test_dispatch_profiles_that_does_not_name_a_profile_starts_nothing(yard, set
         lambda path: path.write_text("dispatch_profiles: [other"),
         lambda path: path.write_bytes(b"dispatch_profiles: [\xff]"),
         lambda path: path.mkdir(),
-        pytest.param(
-            lambda path: path.symlink_to(path.with_name("unmounted")),
-            marks=pytest.mark.xfail(strict=True, reason="LiveFile takes a dangling link for a missing file"),
-        ),
+        lambda path: path.symlink_to(path.with_name("unmounted")),
     ],
     ids=["syntax", "encoding", "unreadable", "dangling link"],
 )

@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 
@@ -37,8 +36,7 @@ int uname(struct utsname *names) {
 
 @pytest.mark.slow
 def test_sleep_a_changed_clock_and_a_new_host_name_cost_nothing(yard):
-    if not shutil.which("cc"):
-        programs.unavailable("This test builds a small library. Install a C compiler as `cc`.")
+    programs.from_the_system("cc", "build-essential")
     shift, library = yard.root / "shift", yard.root / "fake.so"
     build = ["cc", "-shared", "-fPIC", f'-DSHIFT_FILE="{shift}"', "-xc", "-", "-o", library, "-ldl"]
     subprocess.run(build, input=FAKE_HOST, text=True, check=True)

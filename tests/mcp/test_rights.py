@@ -7,7 +7,7 @@ from tests.support.mcp_client import Agent
 
 EVERYONES = {"show", "comment", "create", "link", "attach", "attachments"}
 WORKING = {"complete", "block", "heartbeat", "request_review"}
-ROUTING = {"list", "unblock"}
+ROUTING = {"list", "unblock", "apply", "search", "inbox"}
 
 
 @pytest.fixture
@@ -19,6 +19,9 @@ def calls(board, claim):
     return {
         "show": own,
         "list": {},
+        "apply": {"name": "plan", "tasks": [{"key": "k", "title": "Planned"}]},
+        "search": {"query": "parent"},
+        "inbox": {},
         "complete": own | {"summary": "Done."},
         "block": own | {"reason": "Why?"},
         "heartbeat": own,
@@ -58,7 +61,7 @@ def test_a_run_that_does_not_own_its_task_can_write_nothing(board, claim, orches
         actor = actor._replace(run_id=None) if fault == "no run id" else actor._replace(claim_lock="another")
     stale = Agent(board.acting_as(actor))
     writing = [name for name, tool in orchestrator.tools().items() if not tool.annotations.read_only_hint]
-    assert len(writing) == 9
+    assert len(writing) == 10
     before = board.cursor()
 
     for verb in (name.removeprefix("kanban_") for name in writing):

@@ -199,7 +199,7 @@ def test_schemas_are_compact(orchestrator):
             assert parameter.get("default", "absent")
     assert tools["kanban_create"].input_schema["required"] == ["title", "assignee"]
     assert "title" in tools["kanban_create"].input_schema["properties"]
-    assert len(json.dumps([tool.input_schema for tool in tools.values()])) < 5000
+    assert len(json.dumps([tool.input_schema for tool in tools.values()])) < 400 * len(tools)
 
 
 def test_schemas_fit_the_actor(worker, client):

@@ -32,3 +32,13 @@ def installed(name, commands, *, needs):
                     unavailable(f"Install {name} with `{' '.join(map(str, command))}`, which failed:\n{done.stderr}")
             (folder / ".complete").touch()
     return folder
+
+
+def from_the_system(program, package):
+    """The path of a program that only a system package has. A test installs one only in CI."""
+    if not shutil.which(program, path=os.defpath) and os.environ.get("CI") == "true" and os.geteuid() == 0:
+        TOOLS.mkdir(exist_ok=True)
+        with files.lock(TOOLS):
+            for words in (["update"], ["install", "--yes", "--no-install-recommends", package]):
+                subprocess.run(["apt-get", *words], stdin=subprocess.DEVNULL, capture_output=True)
+    return shutil.which(program, path=os.defpath) or unavailable(f"Install {package} with your package manager.")

@@ -2,11 +2,9 @@
 
 import os
 import re
-import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -138,7 +136,7 @@ class Catalogue:
             if directory.on_postgres:  # First, because the directory holds the only record of where it is.
                 servers.driver(directory).drop()
             _move(directory.path, doomed := files.hidden_sibling(directory.path))
-        _delete_tree(doomed)
+        files.delete_tree(doomed)
 
     def bring_back(self, name: str, slug: str | None) -> BoardSummary:
         name = values.label(name, "board name").lower()
@@ -167,8 +165,15 @@ class Catalogue:
         home = self._home
         if (slug := home.board_dir(slug).path.name) == DEFAULT_BOARD:
             raise Refused("The default board cannot be removed. Archive its tasks with `kanban archive ID`.")
-        with files.lock(home.boards), files.lock(home.pass_lock), files.lock(home.claims_lock):
-            directory = existing(home, slug)
+        directory = existing(home, slug)
+        # The first lock is the one that a restore, an import or `gc` holds.
+        with (
+            files.lock(directory.path),
+            files.lock(home.boards),
+            files.lock(home.pass_lock),
+            files.lock(home.claims_lock),
+        ):
+            existing(home, slug)
             if working := self._working(directory):
                 raise Refused(
                     f"The board {slug} has {working} active run{'s' * (working > 1)}. Stop new ones with "
@@ -197,13 +202,3 @@ def _move(source: Path, target: Path) -> None:
     source.rename(target)
     for parent in {source.parent, target.parent}:
         files.sync_directory(parent)
-
-
-def _delete_tree(path: Path) -> None:
-    """Follows no link. Workers may have left read-only folders, which `rmtree` could not empty."""
-    if path.is_symlink():
-        return path.unlink()
-    for parent, folders, _ in os.walk(path):
-        for folder in filterfalse(os.path.islink, (f"{parent}/{name}" for name in folders)):
-            os.chmod(folder, 0o700)
-    return shutil.rmtree(path)

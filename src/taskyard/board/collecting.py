@@ -7,33 +7,26 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from taskyard.board import trash
 from taskyard.board.keeping import Collected
 from taskyard.board.session import Session
 from taskyard.board.transfer import installing, lines, staging
-from taskyard.store import attachments, events, runs, tasks, whole
+from taskyard.config import files
+from taskyard.store import attachments, events, runs, tasks
 
 _DAY_MS = 86_400_000
 _IN_FLIGHT_MS = _DAY_MS  # A file is written before its row.
 _BATCH = 500
 
 
-def collect(
-    board: Session, event_days: int, log_days: int, trash: Iterable[Path], remove: Callable[[Path], None], dry_run: bool
-) -> Collected:
+def collect(board: Session, event_days: int, log_days: int, dry_run: bool) -> Collected:
     with board._read() as tx:
-        now, in_use = tx.now, whole.workspace_paths(tx)
-    # Someone may have pointed a task at a folder of the board, say to go on with work from the trash.
-    workspaces = [path for path in map(_real, in_use) if path.is_relative_to(_real(board.dir.path))]
-
-    def spared(path: Path) -> bool:
-        real = _real(path.parent) / path.name
-        return any(real.is_relative_to(each) or each.is_relative_to(real) for each in workspaces)
-
+        now = tx.now
     warnings: list[str] = []
 
     def clear(paths: Iterable[Path], delete: Callable[[Path], None]) -> list[Path]:
         cleared = []
-        for path in sorted(path for path in paths if not spared(path)):
+        for path in trash.unused(board, paths):
             try:
                 if not dry_run:
                     with suppress(FileNotFoundError):  # A dispatcher empties the trash too.
@@ -47,15 +40,11 @@ def collect(
         return Collected(
             _events(board, now - event_days * _DAY_MS, dry_run),
             clear(_old_logs(board, now - log_days * _DAY_MS), os.unlink),
-            clear(trash, remove),
+            clear(trash.expired(board), files.delete_tree),
             clear(_stray_attachments(board, now - _IN_FLIGHT_MS), os.unlink)
             + clear(_abandoned_stagings(board, now - _IN_FLIGHT_MS), shutil.rmtree),
             warnings,
         )
-
-
-def _real(path: str | Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def _events(board: Session, until_ms: int, dry_run: bool) -> int:

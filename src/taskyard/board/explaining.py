@@ -10,7 +10,7 @@ from taskyard.board.session import Session
 from taskyard.host import doorbell
 from taskyard.model.records import Reason, Task
 from taskyard.model.states import QUEUED, UNFINISHED
-from taskyard.store import links, runs, tasks
+from taskyard.store import links, runs, schedules, tasks
 from taskyard.store.database import Tx
 
 if TYPE_CHECKING:
@@ -104,7 +104,9 @@ class Explaining(Session):
                 )
             admission = self._admission(tx)
             obstacles = (admission.for_assignee(status, name) for status, name, _ in tasks.counts(tx, QUEUED))
-            return any(reason is None or not reason.needs_person for reason in obstacles) or bool(tasks.due(tx))
+            return any(reason is None or not reason.needs_person for reason in obstacles) or bool(
+                tasks.due(tx) or schedules.due(tx)
+            )
 
     def needs_person(self, scope: Collection[str] | None = None) -> list[Standing]:
         """The tasks at which work has stopped, without those that only wait behind them."""

@@ -1,7 +1,7 @@
 """Keeping data: backups, exports and clearing out. All of it is for people alone."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
@@ -108,18 +108,13 @@ class Keeping(Session):
         event_retention_days: int | str = 30,
         log_retention_days: int | str = 30,
         dry_run: bool = False,
-        trash: Iterable[Path] = (),
-        remove: Callable[[Path], None] = os.rmdir,
     ) -> Collected:
-        """Delete old events and logs of done or archived tasks, and attachment files that have no row.
-
-        The kernel knows no workspaces: give `workspaces.old_trash(...)` and `workspaces.delete` to empty the trash too.
-        """
+        """Delete old events and logs of done or archived tasks, old trash, and attachment files with no row."""
         from taskyard.board.collecting import collect
 
         self._require_person("clear out a board")
         event_days = values.count(event_retention_days, "event-retention-days")
-        return collect(self, event_days, values.count(log_retention_days, "log-retention-days"), trash, remove, dry_run)
+        return collect(self, event_days, values.count(log_retention_days, "log-retention-days"), dry_run)
 
     def _require_person(self, doing: str) -> None:
         if self.actor.kind == "run":

@@ -139,15 +139,19 @@ class Reading(Attaching):
         assignee: str | None = None,
         tenant: str | None = None,
         limit: int = 1000,
+        skip_gaps: bool = False,
     ) -> Page:
         """The events after a cursor, oldest first. No event is ever added behind a cursor.
 
-        A cursor that `gc` or a restore has passed is refused with the code `resync`. A read from 0 gets what is left;
-        while it pages through the collected stretch, its cursors are negative.
+        A cursor that `gc` or a restore has passed is refused with the code `resync`; with `skip_gaps`, it moves to the
+        present instead. A read from 0 gets what is left; while it pages through the collected stretch, its cursors
+        are negative.
         """
         wanted = [values.one_of(kind, "event kind", EVENT_KINDS) for kind in values.sequence(kinds, "kinds", 100)]
         with self._read() as tx:
             if 0 < after < tx.last["collected"] or abs(after) > tx.last["event"]:
+                if skip_gaps:
+                    return Page([], tx.last["event"])
                 raise Refused(
                     f"Cannot go on from event {abs(after)}: the history of board {self.slug} was collected or restored "
                     f"since, or never got that far. Resync: read the board again, then follow from {tx.last['event']}.",

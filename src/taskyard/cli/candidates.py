@@ -43,8 +43,6 @@ def choices(verb: str, action: Action) -> Sequence[str]:
         return list(settings.CHECKS)
     if verb.startswith("profile ") and action.dest == "unset":
         return list(profiles.CHECKS)
-    if (verb, action.dest) == ("graph", "format"):
-        return ["tree", "mermaid"]
     known = {
         "status": STATUSES,
         "sort": SORTS,

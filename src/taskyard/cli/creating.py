@@ -5,7 +5,6 @@ from argparse import Namespace
 from taskyard.board.drafts import AWAITS_APPROVAL, TaskFields
 from taskyard.cli import inputs
 from taskyard.cli.verbs import TASK, Call, arg, flag, verb
-from taskyard.model import limits
 from taskyard.model.errors import InvalidInput
 
 _PARENT = arg("parent_id", metavar="PARENT", help="the task that goes first")
@@ -62,12 +61,9 @@ def create(call: Call, options: Namespace) -> None:
 
 
 def _fields(options: Namespace) -> TaskFields:
-    if options.body is not None and options.body_file is not None:
-        raise InvalidInput("Give --body or --body-file, not both.")
-    source = "-" if options.body == "-" else options.body_file
     held = AWAITS_APPROVAL if options.initial_status == "blocked" else None
     return {
-        "body": options.body if source is None else inputs.text_of(source, "body", limits.BODY_BYTES),
+        "body": inputs.body(options),
         "assignee": options.assignee,
         "parents": options.parent,
         "workspace": options.workspace,

@@ -141,7 +141,7 @@ def assignees(call: Call, options: Namespace) -> None:
 
 @verb(
     arg("task_id", metavar="ID", nargs="?", help="draw what is around this task (default: all unfinished work)"),
-    arg("--format", metavar="FORMAT", default="tree", help="tree or mermaid"),
+    arg("--format", choices=("tree", "mermaid"), default="tree"),
     flag("--archived", "include archived tasks"),
     examples="kanban graph\nkanban graph t_1a2b3c4d\nkanban graph --format mermaid",
 )

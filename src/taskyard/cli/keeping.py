@@ -2,11 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from pathlib import Path
 
-from taskyard import workspaces
-from taskyard.board import Board
 from taskyard.board.keeping import Transfer
 from taskyard.cli.verbs import Call, arg, flag, verb
 from taskyard.model.errors import InvalidInput
@@ -80,8 +76,6 @@ def gc(call: Call, options: Namespace) -> int:
         event_retention_days=options.event_retention_days,
         log_retention_days=options.log_retention_days,
         dry_run=options.dry_run,
-        trash=_old_trash(call.board),
-        remove=workspaces.delete,
     )
     paths = {name: list(map(str, getattr(done, name))) for name in ("logs", "trash", "strays")}
     counts = {"event": done.events, "log": len(done.logs), "trashed workspace": len(done.trash)}
@@ -93,11 +87,6 @@ def gc(call: Call, options: Namespace) -> int:
     )
     call.out.warn(*done.warnings)
     return int(bool(done.warnings))
-
-
-def _old_trash(board: Board) -> Iterator[Path]:
-    """Lazy, so that a missing board is reported as such and not by its folder."""
-    yield from workspaces.old_trash(board.dir, board.home.settings.trash_days)
 
 
 def _amounts(counts: dict[str, int]) -> str:

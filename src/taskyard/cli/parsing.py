@@ -24,6 +24,7 @@ Examples:
 
 `kanban VERB --help` has the flags and more examples. Data lives in $KANBAN_HOME, by default ~/.kanban.
 """
+_REPLACED = {"daemon": "serve", "gateway": "serve", "schedule": "block ID REASON --kind hold"}  # verbs of Hermes Kanban
 _LITERAL = "\0"  # marks the words after `--`, which `parse_intermixed_args` would take for flags
 
 
@@ -111,6 +112,8 @@ def _split(words: list[str]) -> tuple[str, list[str]]:
             raise Help(f"usage: kanban {words[0]} VERB [...]\n\n{_listing(family)}")
         hint = values.suggestion(words[1], [name.partition(" ")[2] for name in family])
         raise InvalidInput(f"Unknown verb {values.shown(words[1])} after {words[0]}. {hint}", code="usage")
+    if words[0] in _REPLACED:
+        raise InvalidInput(f"There is no verb {words[0]}. Use `kanban {_REPLACED[words[0]]}`.", code="usage")
     hint = values.suggestion(words[0], dict.fromkeys(name.partition(" ")[0] for name in MODULES))
     what = "flag" if words[0].startswith("-") else "verb"
     raise InvalidInput(f"Unknown {what} {values.shown(words[0])}. {hint}", code="usage")

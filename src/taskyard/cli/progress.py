@@ -52,7 +52,7 @@ class Progress(ExitStack):
 
     def show(self) -> None:
         scope = self._scope()
-        while (page := self._board.events(self._cursor, kinds=_WORDS.keys())).cursor != self._cursor:
+        while (page := self._board.events(self._cursor, kinds=_WORDS.keys(), skip_gaps=True)).cursor != self._cursor:
             self._cursor = page.cursor
             for event in page.events:
                 if event.task_id and (scope is None or event.task_id in scope):

@@ -55,3 +55,18 @@ def lock(directory: Path, *, wait: bool = True) -> Iterator[bool]:
         yield held
     finally:
         os.close(descriptor)
+
+
+def delete_tree(path: Path) -> None:
+    """Follows no link. Workers may have left read-only folders, which `rmtree` alone could not empty."""
+    import shutil
+
+    if path.is_symlink() or not path.is_dir():
+        path.unlink()
+        return
+    path.chmod(0o700)
+    for parent, folders, _ in os.walk(path):
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink():
+                folder.chmod(0o700)
+    shutil.rmtree(path)

@@ -24,6 +24,9 @@ class LiveFile(Generic[Value]):
         try:
             found = os.stat(self._path)
         except FileNotFoundError:
+            if os.path.lexists(self._path):  # Its target is away; that must not bring back the defaults.
+                self._stamp, self.problem = None, f"{self._path} is a link to a file that does not exist."
+                return self._last_good()
             self._stamp, self._good, self.problem = None, [self._missing], None
             return self._missing
         stamp = (found.st_ino, found.st_ctime_ns, found.st_size)
@@ -35,6 +38,9 @@ class LiveFile(Generic[Value]):
                 self.problem = str(error)
             except OSError as error:
                 self._stamp, self.problem = None, f"{self._path} cannot be read: {error.strerror}."
+        return self._last_good()
+
+    def _last_good(self) -> Value:
         if not self._good:
             raise BadFile(self.problem or "")
         return self._good[0]

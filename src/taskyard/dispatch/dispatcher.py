@@ -13,8 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
-from taskyard import workspaces
-from taskyard.board import Board, Claim
+from taskyard.board import Board, Claim, trash
 from taskyard.board.dispatching import Chores, DispatchBoard
 from taskyard.config import files
 from taskyard.dispatch import environment, orphans, tidying, verdicts
@@ -201,8 +200,8 @@ class Dispatcher:
             self._next_trash_check = time.monotonic() + _TRASH_CHECK_SECONDS
             for board in self._boards.values():
                 with self._isolated(board, "trash"):
-                    if old := workspaces.old_trash(board.dir, board.home.settings.trash_days):
-                        self._in_background(str(board.dir.trash), partial(list, map(workspaces.delete, old)))
+                    if old := trash.expired(board):
+                        self._in_background(str(board.dir.trash), partial(list, map(files.delete_tree, old)))
 
     def _in_background(self, name: str, work: Callable[[], object]) -> None:
         """Slow work that is safe to repeat, and so to abandon."""

@@ -80,7 +80,9 @@ class Foreground:
         if self.scope is None:
             return False
         newest = self._board.cursor()
-        changed = self._board.events(self._cursor, kinds=("created", "linked", "unlinked"), limit=1).events
+        changed = self._board.events(
+            self._cursor, kinds=("created", "linked", "unlinked"), limit=1, skip_gaps=True
+        ).events
         self._cursor = newest
         if changed:
             self.scope = self._board.needed_for(self.targets)

@@ -61,7 +61,7 @@ def _describe(board: Board) -> list[types.Tool]:
     for name, tool in TOOLS.items():
         if tool.is_for(board):
             schema = input_schema(tool, board.actor)
-            annotations = types.ToolAnnotations(read_only_hint=tool.needs is None or name == "kanban_list")
+            annotations = types.ToolAnnotations(read_only_hint=tool.only_reads)
             described.append(
                 types.Tool(name=name, description=inspect.getdoc(tool), input_schema=schema, annotations=annotations)
             )

@@ -33,7 +33,8 @@ Artifacts = Annotated[list[str], Field(description="Files to keep as attachments
 class Tool(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
-    needs: ClassVar[Action | None]  # None for a tool that only reads
+    needs: ClassVar[Action | None]  # None for a tool that anyone may use
+    only_reads: ClassVar[bool] = False
 
     board: Annotated[str | None, Field(description="Leave this out to mean the current board.")] = None
 
@@ -59,17 +60,20 @@ class Show(Tool):
     """Read a task: its goal, its parents' hand-offs, earlier attempts and the latest comments."""
 
     needs = None
+    only_reads = True
     task_id: OwnTask = None
 
     def run(self, board: Board) -> JsonObject:
         details = board.show(self.task_id, last=_SHOWN_HISTORY)
-        return {"worker_context": board.context(details.task.id), **board.details_json(details)}
+        why = board.why(details.task.id)._asdict()
+        return {"worker_context": board.context(details.task.id), "why": why, **board.details_json(details)}
 
 
 class List(Tool):
     """List tasks, higher priority first and then older."""
 
     needs = "route"
+    only_reads = True
     assignee: str | None = None
     status: Status | None = None
     tenant: str | None = None
@@ -296,6 +300,7 @@ class Attachments(Tool):
     """List a task's files, with the path at which to read each."""
 
     needs = None
+    only_reads = True
     task_id: OwnTask = None
 
     def run(self, board: Board) -> JsonObject:

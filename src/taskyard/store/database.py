@@ -109,7 +109,7 @@ class Database(ABC):
     def damaged(self, cause: str) -> StorageError:
         return StorageError(
             f"The database {self.name} is damaged: {cause}. It was left as it is. "
-            "Keep a copy of it and of the board's directory, then restore it from a backup.",
+            "Keep a copy of it and of the board's directory, then load a backup with `kanban restore FILE`.",
             code="damaged_database",
         )
 

@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import stat
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -50,22 +48,3 @@ def put_in_trash(directory: BoardDir, task: Task) -> Path | None:
             workspace.rmdir()
             return None
     return workspace.rename(directory.trash / f"{task.id}.{int(time.time())}")
-
-
-def old_trash(directory: BoardDir, days: int) -> list[Path]:
-    cutoff = time.time() - days * 86_400
-    ours = (re.fullmatch(r"t_[0-9a-f]+\.(\d+)", name) for name in os.listdir(directory.trash))
-    return sorted(directory.trash / found[0] for found in ours if found and int(found[1]) <= cutoff)
-
-
-def delete(path: Path) -> None:
-    """Remove a tree, read-only folders too, without following any link."""
-    if not stat.S_ISDIR(path.lstat().st_mode):
-        path.unlink()
-        return
-    path.chmod(0o700)
-    for parent, folders, _ in os.walk(path):
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink():
-                folder.chmod(0o700)
-    shutil.rmtree(path)
