@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.exceptions import ModelContextWindowExceededError
+from pydantic_ai.exceptions import ModelAPIError, ModelContextWindowExceededError
 from pydantic_ai.messages import InstructionPart, ModelResponse, ToolCallPart
 from pydantic_ai.models import Model, ModelRequestParameters
 
@@ -55,8 +55,8 @@ class Agent:
             last_say = self.run_has_ended
             try:
                 response = await self._ask(conversation, parameters)
-            except ModelContextWindowExceededError:
-                if not self._shorten(conversation):
+            except ModelAPIError as error:
+                if not (_is_overflow(error) and self._shorten(conversation)):
                     raise
                 continue
             if response.parts:
@@ -138,6 +138,13 @@ class Agent:
         if name not in tools:
             raise Failed(f"There is no tool {name}. You have: {', '.join(tools) or 'none'}.")
         return tools[name]
+
+
+def _is_overflow(error: ModelAPIError) -> bool:
+    """The second is llama.cpp's name for it, which pydantic-ai does not know."""
+    return (
+        isinstance(error, ModelContextWindowExceededError) or error.provider_error_type == "exceed_context_size_error"
+    )
 
 
 def _arguments(call: ToolCallPart) -> dict[str, object]:
