@@ -1,5 +1,6 @@
 """What is particular to Codex, tried with the real program. `test_contract.py` has the rest."""
 
+import json
 import os
 import subprocess
 import time
@@ -131,6 +132,22 @@ def test_a_spent_subscription_pauses_the_profile_until_it_resets(yard, model, mo
 
     (pause,) = eventually(yard.board.pauses, timeout=90)
     assert 0 < pause.until_ms - resets * 1000 <= 60_000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("login", [None, "sk-dummy-login"])
+def test_a_login_comes_before_openais_usual_key(yard, model, login):
+    settings = codex.config_file(yard)
+    settings.write_text(settings.read_text().replace('env_key = "OPENAI_API_KEY"', "requires_openai_auth = true"))
+    if login:
+        settings.with_name("auth.json").write_text(json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": login}))
+    model.add(shell("command -v kanban"), *FINISH)
+    give_task(yard)
+
+    yard("run")
+
+    assert {request.credential for request in model.requests} == {login or codex.KEY}
+    assert str(yard.home / "bin/kanban") in model.requests[1].results[0]
 
 
 def test_a_login_is_found_where_codex_keeps_it(tmp_path):

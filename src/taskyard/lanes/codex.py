@@ -82,6 +82,7 @@ class CodexLane(AgentLane):
         argv = [
             *(*program, "exec", "--json", "--skip-git-repo-check"),
             *_ACCESS[access],
+            "--config=allow_login_shell=false",  # One would reset PATH, and lose `kanban`.
             *(f"--add-dir={directory}" for directory in writable),
             f"--config=mcp_servers={_toml(servers)}",
             *([f"--model={turn.model}"] if turn.model else []),
@@ -90,7 +91,10 @@ class CodexLane(AgentLane):
         ]
         if not turn.session:  # `developer_instructions` would replace the user's own, and show in `ps`.
             turn = turn._replace(prompt=f"{turn.system}\n\n{turn.prompt}")
-        return _Reader(turn, observer).run(argv)
+        # With OpenAI as its provider, Codex reads only its own variable. That one overrides a login.
+        key = os.environ.get("OPENAI_API_KEY")
+        needs_key = not (os.environ.get("CODEX_API_KEY") or self.has_login(os.environ))
+        return _Reader(turn, observer).run(argv, {"CODEX_API_KEY": key} if key and needs_key else None)
 
     def has_login(self, environ: Mapping[str, str]) -> bool:
         home = _home(environ)
