@@ -226,3 +226,17 @@ def test_an_agent_that_is_missing_or_saves_nothing_is_a_failure_that_says_what_t
     assert "hermes is not on PATH" in missing
     assert "Cancelled." in silent
     assert all(f"KANBAN_HOME={yard.home} " in each for each in (missing, silent))
+
+
+def test_comments_that_an_agent_drops_are_kept_in_a_copy(yard):
+    command, *args = yard.json("mcp", "install", "hermes", "--dry-run")["command"]
+    (yard.out / "new").write_text(json.dumps({"mcp_servers": {"board": {"command": command, "args": args}}}))
+    put_on_path(yard, "hermes", 'cp "$OUT/new" ~/.hermes/config.yaml')
+    (settings := yard.root / "user/.hermes/config.yaml").parent.mkdir()
+    settings.write_text("model: m  # the cheap one\n")
+
+    warned = yard("mcp", "install", "hermes").stderr
+
+    (kept,) = settings.parent.glob("*.old")
+    assert str(kept) in warned
+    assert kept.read_text() == "model: m  # the cheap one\n"

@@ -184,12 +184,14 @@ def mcp_install(call: Call, options: Namespace) -> None:
     ]
     plan = clients.plan(agent, SERVER_NAME, command)
     commands = [shlex.join(step.argv) for step in plan.steps]
+    warnings = []
     if plan.change == "unchanged":
         text = f"{agent} already has this board as its server {SERVER_NAME}. Nothing was changed."
     elif options.dry_run:
         text = "\n".join(["Would run:", *(f"  {each}" for each in commands)])
     else:
-        plan.carry_out()
+        warnings = plan.carry_out()
         text = f"{plan.change.capitalize()} {agent}'s server {SERVER_NAME}. Its next session has the board's tools."
     facts = {"agent": agent, "server": SERVER_NAME, "command": command, "change": plan.change, "commands": commands}
-    call.out.result(facts | {"dry_run": options.dry_run}, text)
+    call.out.result(facts | {"dry_run": options.dry_run, "warnings": warnings}, text)
+    call.out.warn(*warnings)

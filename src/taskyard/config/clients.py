@@ -10,6 +10,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import time
 import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -83,9 +84,11 @@ class Plan(NamedTuple):
     change: Literal["added", "updated", "unchanged"]
     steps: list[Step]
 
-    def carry_out(self) -> None:
+    def carry_out(self) -> list[str]:
+        """Gives warnings."""
         if self.steps and not shutil.which(self.agent):
             raise NotFound(f"{self.agent} is not on PATH. Install it, or add this as its server {self.name}: {self}")
+        before = {path: files.read_text(path) for path in CLIENTS[self.agent].settings() if path.exists()}
         said = "".join(map(_run, self.steps))
         if _registered(self.agent, self.name) != self.command:
             raise Refused(
@@ -93,6 +96,7 @@ class Plan(NamedTuple):
                 f"Mend that and try again, or add this by hand as its server {self.name}: {self}",
                 code="not_installed",
             )
+        return [warning for path, text in before.items() if (warning := _rescue_comments(path, text))]
 
     def __str__(self) -> str:
         return shlex.join(self.command)
@@ -111,6 +115,16 @@ def plan(agent: str, name: str, command: list[str]) -> Plan:
         )
     steps = CLIENTS[agent].add(name, command, present is not None)
     return Plan(agent, name, command, "added" if present is None else "updated", steps)
+
+
+def _rescue_comments(path: Path, before: str) -> str | None:
+    """Hermes writes its settings afresh, without the user's comments."""
+    after = files.read_text(path)
+    if all(comment.strip() in after for comment in re.findall(r"(?:^|\s)#.*", before)):
+        return None
+    kept = path.with_name(f"{path.name}.{time.strftime('%Y%m%d-%H%M%S')}.old")
+    files.write_atomically(kept, before)
+    return f"The agent dropped your comments from {path}. The file as it was is in {kept}."
 
 
 def _is_ours(command: Sequence[str]) -> bool:
