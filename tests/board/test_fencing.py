@@ -39,6 +39,9 @@ WRITES = {
     "resume_schedule": lambda board, own, other: board.resume_schedule("s_0"),
     "remove_schedule": lambda board, own, other: board.remove_schedule("s_0"),
     "pause": lambda board, own, other: board.pause(),
+    "report_usage": lambda board, own, other: board.report_usage(own, input_tokens=1),
+    "set_budget": lambda board, own, other: board.set_budget(own, tokens=1),
+    "unset_budget": lambda board, own, other: board.unset_budget(own),
     "resume": lambda board, own, other: board.resume(),
 }
 A_RUN_MAY = {
@@ -52,6 +55,7 @@ A_RUN_MAY = {
     "attach",
     "apply",
     "swarm",
+    "report_usage",
 }
 A_CLIENT_MAY = {"create", "comment", "link", "unblock", "answer", "attach", "apply", "swarm"}
 
@@ -104,7 +108,8 @@ def test_an_agent_may_do_only_its_own_part(board, ids, operation, kind):
         # A run may request changes, but only as a reviewer.
         with pytest.raises(Refused if (kind, operation) == ("run", "request_changes") else Forbidden):
             WRITES[operation](board.acting_as(actor), *ids)
-    assert (board.cursor() > cursor) == (operation in allowed)
+    changed = board.cursor() > cursor or board.get_run(claim.run.id).usage is not None  # A report has no event.
+    assert changed == (operation in allowed)
 
 
 @pytest.mark.parametrize("operation", ["heartbeat", "complete", "block", "request_review", "request_changes", "attach"])

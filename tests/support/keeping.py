@@ -11,6 +11,7 @@ from taskyard.store.schedules import SCHEDULES
 from tests.support.kernel import sql
 
 TABLES = ("tasks", "links", "runs", "comments", "events", "attachments", "schedules", "pauses")
+TABLES += ("budgets", "tallies", "budget_alerts")
 BYTES = bytes(range(256)) * 4000  # more than one line's worth
 
 

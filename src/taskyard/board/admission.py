@@ -3,15 +3,22 @@
 import heapq
 import os
 from collections.abc import Container, Iterator
+from typing import TYPE_CHECKING
 
+from taskyard.board import quotas
 from taskyard.board.databases import Databases
+from taskyard.board.remedies import commands
+from taskyard.config.home import DEFAULT_BOARD
 from taskyard.config.profiles import Profile
 from taskyard.model import values
 from taskyard.model.errors import BadFile, TaskyardError
 from taskyard.model.records import Reason, Run, Task
 from taskyard.model.states import QUEUED, Status
-from taskyard.store import links, pauses, runs, tasks
+from taskyard.store import budgets, links, runs, tasks
 from taskyard.store.database import Tx
+
+if TYPE_CHECKING:
+    from taskyard.board.daily import Day
 
 
 class Admission:
@@ -26,16 +33,24 @@ class Admission:
         self.settings = databases.home.settings
         self.here = runs.active(tx)
         self._everywhere = list(self.here)
-        self.pauses = {pause.profile: pause for pause in pauses.in_force(tx)}
+        paused, self._budgeted = budgets.pauses_and_whether_any(tx)
+        self.pauses = {pause.profile: pause for pause in paused}
         for other in databases.home.slugs():
             if other != slug:
                 self._look_at(databases, other)
+        self.day: Day | None = None  # set only if there may be a daily budget
+        if self._budgeted:
+            from taskyard.board import daily
+
+            self.day = daily.Day(tx, databases, slug)
 
     def _look_at(self, databases: Databases, slug: str) -> None:
         try:
             with databases.get(slug).transaction(write=False) as tx:
                 self._everywhere += runs.active(tx)
-                for pause in pauses.in_force(tx):
+                paused, budgeted = budgets.pauses_and_whether_any(tx)
+                self._budgeted |= budgeted and slug == DEFAULT_BOARD
+                for pause in paused:
                     if pause.profile and pause.outlasts(self.pauses.get(pause.profile, pause)):
                         self.pauses[pause.profile] = pause
         except TaskyardError:
@@ -43,13 +58,68 @@ class Admission:
 
     def for_claim(self, task: Task) -> Reason | None:
         """What stops anyone from taking this task, by hand too."""
-        return self._pause(task.assignee) or self._workers(task) or self._caps(task.assignee)
+        if quotas.is_self_review(self._tx, task):
+            assign = f"`kanban assign {task.id} PROFILE`"
+            return Reason("self_review", f"{task.assignee} did this work, and cannot review it. Use {assign}.", True)
+        return self._pause(task.assignee) or self._for_run(task, task.assignee)
 
     def for_dispatch(self, task: Task) -> Reason | None:
-        return self.for_assignee(task.status, task.assignee, task.id) or self._back_off(task) or self.for_claim(task)
+        if reason := self._for_profile(task.status, task.assignee, task.id):
+            if reason.code != "rate_limited":
+                return reason
+            if isinstance(stand_in := self._stand_in(task.assignee, reason, task), Reason):
+                return self._budget(task.assignee, task.tenant) or stand_in
+            return self._back_off(task) or self._for_run(task, stand_in)
+        return self._budget(None, task.tenant) or self._back_off(task) or self._for_run(task, task.assignee)
+
+    def runner(self, task: Task) -> str | None:
+        """Who would run a task that `for_dispatch` admits: its assignee, or a fallback."""
+        limited = self._pause(task.assignee)
+        stand_in = limited and self._stand_in(task.assignee, limited, task)
+        return stand_in if isinstance(stand_in, str) else task.assignee
 
     def for_assignee(self, status: Status, name: str | None, task_id: str = "ID") -> Reason | None:
         """What stops the dispatcher from starting any task that has this status and assignee."""
+        reason = self._for_profile(status, name, task_id)
+        if reason and reason.code == "rate_limited":
+            stand_in = self._stand_in(name, reason)
+            reason = stand_in if isinstance(stand_in, Reason) else None
+        if reason and reason.needs_person:
+            return reason
+        return self._every_tenant_spent(status, name) or reason
+
+    def _for_run(self, task: Task, name: str | None) -> Reason | None:
+        return self._budget(name, task.tenant) or self._workers(task) or self._caps(name)
+
+    def _stand_in(self, name: str | None, limited: Reason, task: Task | None = None) -> str | Reason:
+        """The first of a profile's fallbacks that is not rate limited too, or else why its tasks wait."""
+        for other in quotas.fallbacks(self._profiles, name or ""):
+            obstacle = self._for_profile("ready", other, task.id if task else "ID")
+            if obstacle and obstacle.code == "rate_limited":
+                continue
+            if task and task.in_review and other in quotas.authors(self._tx, task):
+                obstacle = Reason("self_review", "It did the work that is to be reviewed.")
+            if obstacle is None:
+                return other
+            return limited._replace(
+                message=f"{limited.message} Its fallback {other} cannot stand in. {obstacle.message}"
+            )
+        return limited
+
+    def _budget(self, name: str | None, tenant: str | None) -> Reason | None:
+        return next((each.reason for each in self.day.over(name, tenant) if each.spent), None) if self.day else None
+
+    def _spent_tenants(self) -> list[str]:
+        found = self.day.budgets.values() if self.day else ()
+        return [each.name for each in found if each.scope == "tenant" and self._budget(None, each.name)]
+
+    def _every_tenant_spent(self, status: Status, name: str | None) -> Reason | None:
+        spent = self._spent_tenants()
+        if not (name and spent) or budgets.first_tenant(self._tx, status, name, besides=spent) is not None:
+            return None
+        return self._budget(None, budgets.first_tenant(self._tx, status, name))
+
+    def _for_profile(self, status: Status, name: str | None, task_id: str) -> Reason | None:
         settings = self.settings
         if status == "review" and (name is None or not settings.review_dispatch):
             approve, reject = f"`kanban approve {task_id}`", f"`kanban request-changes {task_id} REASON`"
@@ -61,14 +131,16 @@ class Admission:
         except BadFile as error:
             return Reason("broken_profile", f"Its profile cannot be read: {error}", True)
         if profile is None:
-            create, assign = f"`kanban profile create {name}`", f"`kanban assign {task_id} PROFILE`"
-            return Reason("no_profile", f"Its assignee {name} has no profile. Use {create}, or {assign}.", True)
+            create, assign = commands("no_profile", task_id, profile=name)[::-1]
+            return Reason("no_profile", f"Its assignee {name} has no profile. Use `{create}`, or `{assign}`.", True)
         if settings.dispatch_profiles is not None and name not in settings.dispatch_profiles:
             return Reason("not_dispatched", f"The setting dispatch_profiles does not list {name}. Add it there.", True)
+        paused = self._pause(name)
+        reason = paused if paused and paused.needs_person else self._budget(name, None) or paused
         if profile.lane == "external":
             pull = f"`kanban claim --next --assignee {name}`"
-            return self._pause(name) or Reason("external", f"It waits for its outside worker to run {pull}.")
-        return self._pause(name)
+            return reason or Reason("external", f"It waits for its outside worker to run {pull}.")
+        return reason
 
     def startable(self, scope: Container[str] | None = None) -> Iterator[Task]:
         """The tasks to start, in order. Each is counted as started before the next is chosen."""
@@ -82,19 +154,26 @@ class Admission:
         for task in heapq.merge(*queues, key=lambda task: (-task.priority, task.seq)):
             if (scope is None or task.id in scope) and not self.for_dispatch(task):
                 yield task
-                slot = Run(0, task.id, task.assignee, 0, directory=task.workspace_path, shared=task.shared)
+                runner = self.runner(task)
+                if self.day:
+                    self.day.count_as_started(runner, task.tenant)
+                slot = Run(0, task.id, runner, 0, directory=task.workspace_path, shared=task.shared)
                 self.here.append(slot)
                 self._everywhere.append(slot)
                 if self._caps(None):
                     return
 
     def _queue(self, status: Status, name: str) -> Iterator[Task]:
-        # Both short cuts only spare `for_dispatch` a long queue of tasks that it would refuse.
+        # These short cuts only spare `for_dispatch` a long queue of tasks that it would refuse.
         taken = [run.directory for run in self._everywhere if run.directory and not run.shared]
+        limited = self._pause(name)
+        runner = self._stand_in(name, limited) if limited else name
+        spent = set(self._spent_tenants())
         for task in tasks.queue(self._tx, status, name, taken):
-            if self._caps(name):
+            if isinstance(runner, Reason) or self._caps(runner) or self._budget(runner, None):
                 return
-            yield task
+            if task.tenant not in spent:
+                yield task
 
     def running_for(self, name: str) -> int:
         return sum(run.profile == name for run in self._everywhere)

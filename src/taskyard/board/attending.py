@@ -2,25 +2,25 @@
 
 from taskyard.board import Board
 from taskyard.model import values
-from taskyard.model.records import Comment, Run, Usage
+from taskyard.model.records import Comment, Usage
 from taskyard.store import comments, runs
-from taskyard.store.database import Tx
 
 
 class AttendantBoard(Board):
-    def _own_run(self, tx: Tx) -> Run:
-        """An agent reports its last figures after the call that ends its run, so these last until it has exited."""
-        run = runs.get(tx, self.actor.run_id or 0)
-        return run if run and run.active and run.claim_lock == self.actor.claim_lock else super()._own_run(tx)
+    _outlives_its_run = True
 
     def report(self, session: str | None, usage: Usage | None) -> None:
-        """Record the run's conversation, and all that the run has used so far."""
+        """Record the run's conversation, and all that the run has used so far. A spent budget stops the run."""
         with self._write("work", "report usage") as tx:
-            runs.update(tx, self._own_run(tx), session=session, **(usage._asdict() if usage else {}))
+            run = runs.update(tx, self._own_run(tx), session=session)
+            if usage is not None:
+                self._meter(tx, run).record(usage)
 
     def cost_left(self) -> float | None:
         """The dollars that this run may still spend, if any budget limits them."""
-        return None
+        with self._read() as tx:
+            left = self._meter(tx, self._own_run(tx)).cost_left_micro()
+        return None if left is None else max(left, 1) / 1_000_000  # An agent may read zero as no limit.
 
     def report_denial(self, request: str) -> None:
         with self._write("work", "report a denial") as tx:

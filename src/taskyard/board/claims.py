@@ -3,7 +3,7 @@
 import os
 from typing import Any, NamedTuple
 
-from taskyard.board import moves
+from taskyard.board import budgets, moves
 from taskyard.board.session import Session
 from taskyard.config import files
 from taskyard.host import rundir
@@ -36,7 +36,11 @@ class Claiming(Session):
                 task = self._find(tx, task_id)
                 moves.require(task, "claim", "ready", "review")
                 admission = self._admission(tx)
-                if (reason := admission.for_claim(task)) is None:
+                over = budgets.over(tx, task)
+                reason = next((each.reason for each in over if each.spent), None) or admission.for_claim(task)
+                if reason is None:
+                    if over or admission.day:  # Where no budget asks, a claim by hand is not worth a tally's write.
+                        task = budgets.spend(tx, task)
                     return start_run(tx, task, lease_seconds=lease, lease_renewed=tx.steady())
             if not self._release_exited(admission.here):
                 raise Refused(f"Cannot claim {task.id}. {reason.message}", code=reason.code)
@@ -64,13 +68,16 @@ class Claiming(Session):
         return bool(exited)
 
 
-def start_run(tx: Tx, task: Task, **fields: Any) -> Claim:
+def start_run(tx: Tx, task: Task, *, profile: str | None = None, **fields: Any) -> Claim:
+    """`profile` does the work, if that is not the task's assignee."""
+    fallback_for = None if profile in (None, task.assignee) else task.assignee
     lock = f"{os.uname().nodename}:{os.getpid()}:{os.urandom(12).hex()}"
     run = Run(
         tx.next_id("run"),
         task.id,
-        task.assignee,
+        profile or task.assignee,
         tx.now,
+        fallback_for=fallback_for,
         active=True,
         claim_lock=lock,
         reviewing=task.in_review,
@@ -80,6 +87,9 @@ def start_run(tx: Tx, task: Task, **fields: Any) -> Claim:
         **fields,
     )
     runs.insert(tx, run)
+    if fallback_for:
+        reason = f"{profile} stands in for {fallback_for}, which is rate limited."
+        tx.record(task.id, "fallback", {"from": fallback_for, "to": profile, "reason": reason}, run.id)
     expires = tx.now // 1000 + (run.lease_seconds or run.max_runtime_seconds or 0)
     payload = {"lock": lock, "expires": expires, "run_id": run.id, "source_status": task.status}
     running = moves.move(

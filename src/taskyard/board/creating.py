@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from taskyard.board import drafts, graph, moves
 from taskyard.board.drafts import Draft, TaskFields
 from taskyard.board.session import Session
-from taskyard.model import limits
+from taskyard.model import amounts, limits
 from taskyard.model.errors import Forbidden, LimitExceeded, Refused
 from taskyard.model.records import Task
 from taskyard.model.states import Status
@@ -39,6 +39,8 @@ class Creating(Session):
             return columns
         if "max_runs" in given:
             self.permit("manage", "set max_runs")
+        if given.keys() & {"max_tokens", "max_cost", "run_budget"}:
+            self.permit("manage", "set budgets")
         if self.actor.kind == "client":
             return columns
 
@@ -99,6 +101,8 @@ def build(tx: Tx, task_id: str, draft: Draft, parents: Sequence[Task], provenanc
     columns = draft.columns | provenance
     if columns.get("scheduled_ms", tx.now) <= tx.now:
         columns.pop("scheduled_ms", None)
+    if "max_cost" in columns:
+        columns["max_cost_micro"] = amounts.micro(columns.pop("max_cost"))
     task = Task(
         seq=tx.next_id("task"),
         id=task_id,

@@ -6,9 +6,11 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from taskyard.board import Board, budgets, claims, continuity, editing, endings, moves, recurring
+from taskyard.board import Board, budgets, claims, continuity, editing, endings, metering, moves, quotas, recurring
+from taskyard.board.allowances import Allowance
 from taskyard.board.attaching import Copied
 from taskyard.board.claims import Claim
+from taskyard.board.daily import Day
 from taskyard.board.recurring import Firing
 from taskyard.config import files
 from taskyard.config.settings import Settings
@@ -27,6 +29,7 @@ class Chores(NamedTuple):
     unspawnable: list[Task]
     expired: list[Run]
     firings: list[Firing]
+    spent: list[Allowance]  # daily budgets that have had no alert
 
 
 class Skipped(NamedTuple):
@@ -67,29 +70,40 @@ class DispatchBoard(Board):
             for run in chores.expired:
                 ending = Ending("reclaimed", "The claim expired.", details={"stale_lock": run.claim_lock})
                 endings.apply(tx, self._find(tx, run.task_id), run, ending, self.home.settings)
+            for allowance in chores.spent:
+                allowance.alert(tx)
             return chores._replace(firings=firings)
 
     def _chores(self, tx: Tx) -> Chores:
         names = [name for _, name, _ in tasks.counts(tx, ["ready"])]
         assignable = None in names and self.home.settings.default_assignee is not None
         missing = [name for name in names if name is not None and not self.home.profiles.exists(name)]
+        day = Day(tx, self._databases, self.slug)
         return Chores(
             tasks.due(tx),
             tasks.matching(tx, ["ready"], assignee="") if assignable else [],
             [task for name in missing for task in tasks.not_noted(tx, name)],
             [run for run in runs.active(tx) if (left := claims.lease_left(tx, run)) is not None and left <= 0],
             recurring.due(tx),
+            list(filter(day.is_news, day.all())),
         )
 
     def would_start(self, scope: Container[str] | None = None, most: int | None = None) -> list[Task]:
+        """Each has as its assignee the profile that would run it."""
         with self._read() as tx:
-            within_budget = (
-                task for task in self._admission(tx).startable(scope) if not budgets.spent(tx, task, self.home.settings)
+            admission = self._admission(tx)
+            admitted = (
+                task._replace(assignee=admission.runner(task))
+                for task in admission.startable(scope)
+                if not (budgets.spent(tx, task, admission.settings) or quotas.is_self_review(tx, task))
             )
-            return list(islice(within_budget, most))
+            return list(islice(admitted, most))
 
     def start_next(self, scope: Container[str] | None = None) -> Claim | Task | None:
-        """Claim the next task for a keeper. One that has spent its runs is held instead, and given bare."""
+        """Claim the next task for a keeper. In the claim, its assignee is the profile that runs it.
+
+        One that has spent its budget, or would be reviewed by its author, goes to a person instead and is given bare.
+        """
         with self._read() as tx:  # Most looks find nothing, and those should not make writers wait.
             if not tasks.counts(tx, QUEUED) or next(self._admission(tx).startable(scope), None) is None:
                 return None
@@ -97,17 +111,24 @@ class DispatchBoard(Board):
             admission = self._admission(tx)
             if (task := next(admission.startable(scope), None)) is None:
                 return None
+            if quotas.is_self_review(tx, task):
+                return editing.assign(tx, task, None, reason=f"{task.assignee} did the work, so a person reviews it.")
             if spent := budgets.spent(tx, task, admission.settings):
                 return budgets.hold(tx, task, *spent)
-            profile = self.home.profiles.get(task.assignee or "")
-            return claims.start_run(
+            own, profile = (self.home.profiles.get(name or "") for name in (task.assignee, admission.runner(task)))
+            # A model's name means nothing to another lane's agent.
+            model = task.model if profile.lane == own.lane and not task.in_review else None
+            started, run = claims.start_run(
                 tx,
-                budgets.spend(tx, task),
+                budgets.spend(tx, task, profile.name),
+                profile=profile.name,
                 lane=profile.lane,
-                model=(None if task.in_review else task.model) or profile.model,
-                session=continuity.session_to_resume(tx, task, profile.name, profile.lane),
+                model=model or profile.model,
+                session=continuity.session_to_resume(tx, task, profile.name, profile.lane)
+                or metering.interrupted_session(tx, task, profile.name, profile.lane),
                 max_runtime_seconds=task.max_runtime_seconds or admission.settings.max_runtime,
             )
+            return Claim(started._replace(assignee=profile.name), run)
 
     def record_spawn(self, run: Run, pid: int) -> None:
         with self._write("manage", "dispatch") as tx:
@@ -118,10 +139,12 @@ class DispatchBoard(Board):
 
     def settle(self, run: Run, ending: Ending, *, pid: int | None = None, reaped: bool = False) -> Task | None:
         """Record that a run's processes are gone. Gives the task if that is what ended the run."""
+        limited = ending.outcome == "rate_limited"
+        sharing = quotas.sharing_with(self.home.profiles, run.profile or "") if limited else []
         with self._write("manage", "dispatch") as tx:
             run, task = self._spawned(tx, run, pid), None
             if run.outcome is None:
-                task = endings.apply(tx, self._find(tx, run.task_id), run, ending, self._settings())
+                task = endings.apply(tx, self._find(tx, run.task_id), run, ending, self._settings(), sharing)
             elif reaped and run.active:
                 tx.record(run.task_id, "terminal_worker_reaped", {"pid": run.worker_pid}, run.id)
             runs.update(tx, run, active=False, exit_code=ending.exit_code)
@@ -182,7 +205,9 @@ class DispatchBoard(Board):
     def next_timer(self) -> float | None:
         """Seconds until time alone changes what a pass would do."""
         with self._read() as tx:
+            day = Day(tx, self._databases, self.slug)
             moments = [
+                day.end_ms if day.budgets else None,
                 tasks.next_timer_ms(tx),
                 schedules.next_due_ms(tx),
                 *(pause.until_ms for pause in pauses.in_force(tx)),

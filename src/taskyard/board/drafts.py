@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
-from taskyard.model import limits, values
+from taskyard.model import amounts, limits, values
 from taskyard.model.errors import InvalidInput, Refused
 
 if TYPE_CHECKING:
@@ -24,6 +24,9 @@ class TaskFields(TypedDict, total=False):
     max_runtime: int | str | None  # seconds, or text such as `1h30m`
     max_retries: int | None
     max_runs: int | None
+    max_tokens: int | str | None  # these three cover all that it creates; text such as `2M` is accepted
+    max_cost: float | str | None  # US dollars
+    max_family_runs: int | None
     skills: Iterable[str]
     reviewer: str | None
     model: str | None
@@ -93,6 +96,9 @@ FIELDS: dict[str, tuple[str, Callable[[object, str], Any]]] = {
     "max_runtime": ("max_runtime_seconds", values.positive_duration),
     "max_retries": ("max_retries", values.positive),
     "max_runs": ("max_runs", values.positive),
+    "max_tokens": ("max_tokens", amounts.tokens),
+    "max_cost": ("max_cost", amounts.dollars),  # It stays in dollars here, since a schedule checks its fields again.
+    "max_family_runs": ("run_budget", values.positive),
     "skills": ("skills_json", _skills),
     "model": ("model", values.optional_label),
     "reviewer": ("reviewer", values.assignee),

@@ -1,5 +1,7 @@
 """What follows when a worker's process ends while its run is still open."""
 
+from collections.abc import Sequence
+
 from taskyard.board import moves, pausing, review
 from taskyard.config.settings import Settings
 from taskyard.model import values
@@ -10,7 +12,8 @@ from taskyard.store.database import Tx
 _LONGEST_BACK_OFF_SECONDS = 300
 
 
-def apply(tx: Tx, task: Task, run: Run, ending: Ending, settings: Settings) -> Task:
+def apply(tx: Tx, task: Task, run: Run, ending: Ending, settings: Settings, sharing: Sequence[str] = ()) -> Task:
+    """`sharing` are the other profiles on the run's quota."""
     if ending.outcome == "completed" and review.is_due(task) and not task.open_parents:
         moves.end_run(tx, run, "review_requested", summary=ending.summary)
         return review.submit(tx, task, run.id, ending.summary, task.reviewer)
@@ -29,9 +32,9 @@ def apply(tx: Tx, task: Task, run: Run, ending: Ending, settings: Settings) -> T
         return _fail(tx, task, run, ending, payload, settings)
 
     if ending.outcome == "rate_limited":
-        known = ending.resets_ms is not None and ending.resets_ms > tx.now
-        until = ending.resets_ms if known else tx.now + settings.rate_limit_cooldown_seconds * 1000
-        pausing.pause(tx, Pause(run.profile or "", "it met a rate limit", tx.now, until))
+        resets = ending.resets_ms or run.resets_ms or 0
+        until = resets if resets > tx.now else tx.now + settings.rate_limit_cooldown_seconds * 1000
+        pausing.pause(tx, Pause(run.profile or "", "it met a rate limit", tx.now, until), sharing)
     elif ending.outcome == "respawn_guarded":
         pausing.pause(tx, Pause(run.profile or "", values.first_line(ending.error).rstrip("."), tx.now, None))
     return moves.move(tx, task, moves.waiting_status(task), ending.outcome, payload, run.id)

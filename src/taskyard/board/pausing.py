@@ -1,5 +1,7 @@
 """Pausing a board or a profile. Work that is running goes on; nothing new starts."""
 
+from collections.abc import Sequence
+
 from taskyard.board.session import Session
 from taskyard.model import values
 from taskyard.model.errors import StorageError
@@ -43,13 +45,17 @@ class Pausing(Session):
             return True
 
 
-def pause(tx: Tx, new: Pause) -> Pause:
-    """Alerts once: a pause that is in force is only ever made longer."""
-    old = next((each for each in pauses.in_force(tx) if each.profile == new.profile), None)
+def pause(tx: Tx, new: Pause, sharing: Sequence[str] = ()) -> Pause:
+    """Alerts once: a pause that is in force is only ever made longer. `sharing` are paused with it."""
+    in_force = {each.profile: each for each in pauses.in_force(tx)}
+    for name in sharing:
+        if name not in in_force or not in_force[name].outlasts(new):
+            pauses.put(tx, new._replace(profile=name, reason=f"{new.profile}, whose quota it shares, met a rate limit"))
+    old = in_force.get(new.profile)
     if old is not None and old.outlasts(new):
         return old
     pauses.put(tx, new)
     if old is None or new.until_ms is None:
-        until = new.until_ms and new.until_ms // 1000
-        tx.record(None, "paused", {"profile": new.profile or None, "reason": new.reason, "until": until})
+        payload = {"profile": new.profile or None, "reason": new.reason, "until": new.until_ms and new.until_ms // 1000}
+        tx.record(None, "paused", {**payload, "shared_with": list(sharing)} if sharing else payload)
     return new

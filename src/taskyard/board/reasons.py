@@ -1,37 +1,18 @@
 """The one reason why a task is not running now, and what would change that."""
 
-import shlex
 import time
 from typing import NamedTuple
 
-from taskyard.board import budgets, claims, moves
+from taskyard.board import budgets, claims, moves, quotas
 from taskyard.board.admission import Admission
+from taskyard.board.remedies import commands
 from taskyard.model import values
 from taskyard.model.records import Reason, Task
 from taskyard.model.states import QUEUED, Status
 from taskyard.store import links, tasks
 from taskyard.store.database import Tx
 
-# For each reason that needs a person, the commands that answer it, the likeliest first. Capitals are theirs to fill in.
-_COMMANDS = {
-    "blocked": ("answer {task} TEXT",),
-    "held": ("approve {task}",),
-    "gave_up": ("unblock {task}", "log {task}"),
-    "triage": ("promote {task}",),
-    "parent_archived": ("unlink {parent} {task}",),
-    "needs_review": ("approve {task}", "request-changes {task} REASON"),
-    "unassigned": ("assign {task} PROFILE", "config set default_assignee PROFILE"),
-    "no_profile": ("assign {task} PROFILE", "profile create {profile} --lane LANE"),
-    "broken_profile": ("profile show {profile}",),
-    "not_dispatched": ("config set dispatch_profiles PROFILES", "assign {task} PROFILE"),
-    "board_paused": ("resume",),
-    "profile_paused": ("resume --profile {profile}",),
-}
-
-
-def commands(code: str, task_id: str = "ID", *, profile: str | None = None, parent_id: str = "PARENT") -> list[str]:
-    names = {"task": task_id, "profile": shlex.quote(profile or "PROFILE"), "parent": parent_id}
-    return [f"kanban {command.format_map(names)}" for command in _COMMANDS.get(code, ())]
+__all__ = ["Queue", "Reasons", "commands"]
 
 
 class Queue(NamedTuple):
@@ -74,13 +55,18 @@ class Reasons:
                 return self._running(task)
             case "todo":
                 return self._waiting(task)
-        obstacle = self.admission.for_dispatch(task) or self._budget(task)
-        return obstacle or Reason("starting", "Nothing holds it back. It is about to start.")
+        if obstacle := self.admission.for_dispatch(task) or self._last_look(task):
+            return obstacle
+        runner = self.admission.runner(task)
+        instead = f" as {runner}, since {task.assignee} is rate limited" if runner != task.assignee else ""
+        return Reason("starting", f"Nothing holds it back. It is about to start{instead}.")
 
     def _blocked(self, task: Task) -> Reason:
         reason = values.first_line(" ".join((task.block_reason or "")[:2000].split()), 600)
         reason += "" if reason.endswith(tuple(".?!…。？！")) else "."
         if task.block_kind == "hold":
+            if spent := budgets.exhausted(self._tx, task):
+                return spent.reason
             return Reason("held", f"It is held: {reason} Release it with `{commands('held', task.id)[0]}`.", True)
         if task.block_kind == "gave_up":
             unblock, log = commands("gave_up", task.id)
@@ -118,7 +104,12 @@ class Reasons:
         when = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime((task.scheduled_ms or 0) / 1000))
         return Reason("scheduled", f"It is scheduled for {when}. Start it now with `kanban promote {task.id}`.")
 
-    def _budget(self, task: Task) -> Reason | None:
+    def _last_look(self, task: Task) -> Reason | None:
+        """What the dispatcher would find as it took the task. It needs a person only once that has happened."""
+        if quotas.is_self_review(self._tx, task):
+            return Reason("self_review", f"{task.assignee} did this work, so its review is about to go to a person.")
+        if found := budgets.exhausted(self._tx, task):
+            return found.reason._replace(needs_person=False)
         if spent := budgets.spent(self._tx, task, self.admission.settings):
             return Reason("budget_spent", f"It has no runs left of {spent[0]} ({spent[1]}), and is about to be held.")
         return None

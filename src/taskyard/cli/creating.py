@@ -25,6 +25,9 @@ _CHILD = arg("child_id", metavar="CHILD", help="the task that waits for it")
     arg("--max-runtime", metavar="TIME", help="stop a run after this long, such as 90, 30m or 1h30m"),
     arg("--max-retries", metavar="N", help="block it at this many failures in a row; 1 means no retry"),
     arg("--max-runs", metavar="N", help="hold it after this many runs of any kind"),
+    arg("--max-tokens", metavar="N", help="a budget for it and all that it creates, such as 500k or 2M"),
+    arg("--max-cost", metavar="USD", help="the same in US dollars of reported cost, such as 1.50"),
+    arg("--max-family-runs", metavar="N", help="the same in runs"),
     arg("--skill", metavar="NAME", action="append", default=[], help="tell the worker to use this skill"),
     arg("--model", metavar="MODEL", help="in place of its profile's model"),
     arg("--reviewer", metavar="PROFILE", help="who reviews it, if its worker asks for review"),
@@ -58,7 +61,8 @@ def create(call: Call, options: Namespace) -> None:
         )
     task = call.board.create(options.title, **_fields(options))
     text = f"Created {task.id}  ({task.status}, assignee={task.assignee or '-'})"
-    call.report(task, text, call.board.creation_warnings(task), gated=task.open_parents > 0)
+    warnings = call.board.creation_warnings(task) + call.board.budget_warnings(task)
+    call.report(task, text, warnings, gated=task.open_parents > 0)
 
 
 def _fields(options: Namespace) -> TaskFields:
@@ -75,6 +79,9 @@ def _fields(options: Namespace) -> TaskFields:
         "max_runtime": options.max_runtime,
         "max_retries": options.max_retries,
         "max_runs": options.max_runs,
+        "max_tokens": options.max_tokens,
+        "max_cost": options.max_cost,
+        "max_family_runs": options.max_family_runs,
         "skills": options.skill,
         "reviewer": options.reviewer,
         "model": options.model,

@@ -10,7 +10,7 @@ from taskyard.board.reading import SORTS, Details
 from taskyard.cli import events
 from taskyard.cli.console import cell, local_time
 from taskyard.cli.verbs import OWN_TASK, Call, arg, flag, verb
-from taskyard.model import limits, values, views
+from taskyard.model import amounts, limits, values, views
 from taskyard.model.records import Run
 from taskyard.model.states import STATUSES
 
@@ -73,6 +73,7 @@ def _description(board: Board, details: Details) -> Iterator[str]:
         "tenant": task.tenant,
         "workspace": f"{task.workspace_kind} {workspace or ''}",
         "skills": ", ".join(task.skills),
+        "budget": ", ".join(amounts.spell(*each) for each in task.budget.limits._asdict().items() if each[1]),
         "created": f"{local_time(task.created_ms)} by {task.created_by}",
         "scheduled": local_time(task.scheduled_ms),
         "completed": local_time(task.completed_ms),
@@ -110,8 +111,14 @@ def _elapsed(run: Run) -> str:
 
 
 def _run_in_full(run: Run) -> str:
-    texts = (run.error, run.summary, run.metadata_json and f"metadata: {run.metadata_json}")
-    heading = f"run {run.id}: {run.outcome or 'running'}, {run.profile or 'by hand'}, {_elapsed(run)}"
+    texts = (
+        run.usage and run.usage.spelled(),
+        run.error,
+        run.summary,
+        run.metadata_json and f"metadata: {run.metadata_json}",
+    )
+    who = f"{run.profile} for {run.fallback_for}" if run.fallback_for else run.profile or "by hand"
+    heading = f"run {run.id}: {run.outcome or 'running'}, {who}, {_elapsed(run)}"
     return "\n".join([heading, *(_indented(text) for text in texts if text)])
 
 
@@ -130,10 +137,23 @@ def runs(call: Call, options: Namespace) -> None:
     if call.out.as_json:
         return call.out.json([views.run(run) for run in found])
     rows = [
-        (run.id, run.outcome or "running", run.profile, _elapsed(run), local_time(run.started_ms), _note(run))
+        (
+            run.id,
+            run.outcome or "running",
+            run.profile,
+            _elapsed(run),
+            local_time(run.started_ms),
+            *_used(run),
+            _note(run),
+        )
         for run in found
     ]
-    return call.out.table(("RUN", "OUTCOME", "PROFILE", "ELAPSED", "STARTED", "NOTE"), rows, "It has had no runs.")
+    headings = ("RUN", "OUTCOME", "PROFILE", "ELAPSED", "STARTED", "TOKENS", "COST", "NOTE")
+    return call.out.table(headings, rows, "It has had no runs.")
+
+
+def _used(run: Run) -> tuple[str | None, str | None]:
+    return (f"{run.usage.tokens:,}", run.usage.spelled_cost()) if run.usage else (None, None)
 
 
 def _note(run: Run) -> str | None:

@@ -5,15 +5,43 @@ These are named tuples because importing `dataclasses` would add a fifth to ever
 
 import json
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from taskyard.model.states import BlockKind, Outcome, Status, WorkspaceKind
 
 JsonObject = dict[str, Any]
+Scope = Literal["task", "profile", "tenant", "board"]
 
 
 def _parsed(text: str | None) -> JsonObject | None:
     return None if text is None else dict(json.loads(text))
+
+
+class Amounts(NamedTuple):
+    """In the units of a budget: its limits, or what is used of it."""
+
+    tokens: int | None = None
+    cost: int | None = None  # millionths of a US dollar
+    runs: int | None = None
+
+    @classmethod
+    def total(cls, parts: Iterable["Amounts"]) -> "Amounts":
+        known = ([each for each in column if each is not None] for column in zip(*parts, strict=True))
+        return cls(*(sum(column) if column else None for column in known))
+
+
+class Budget(NamedTuple):
+    """A task's is for its whole life, and is stored with it. Any other is for each day."""
+
+    scope: Scope
+    name: str  # "" for the board
+    max_tokens: int | None = None
+    max_cost_micro: int | None = None
+    max_runs: int | None = None
+
+    @property
+    def limits(self) -> Amounts:
+        return Amounts(self.max_tokens, self.max_cost_micro, self.max_runs)
 
 
 class Task(NamedTuple):
@@ -53,10 +81,13 @@ class Task(NamedTuple):
     review_rounds: int = 0
     max_review_rounds: int | None = None
     origin_id: str | None = None  # the task whose run created this one
-    family_id: str | None = None  # the first task of that line; it holds the family's counters
+    family_id: str | None = None  # the first task of that line
     depth: int = 0
-    family_runs: int = 0
-    max_family_runs: int | None = None
+    family_runs: int = 0  # its own, and those of all that was created from it
+    max_family_runs: int | None = None  # in place of the setting, once a release has granted more
+    max_tokens: int | None = None  # these three are its `Budget`
+    max_cost_micro: int | None = None
+    run_budget: int | None = None
     block_reason: str | None = None
     model: str | None = None  # in place of its profile's
     fresh: bool = False  # its next run starts a new conversation
@@ -67,6 +98,10 @@ class Task(NamedTuple):
     def finished(self) -> bool:
         """Done, or archived after being done. Only a finished parent releases its children."""
         return self.completed_ms is not None
+
+    @property
+    def budget(self) -> Budget:
+        return Budget("task", self.id, self.max_tokens, self.max_cost_micro, self.run_budget)
 
     @property
     def skills(self) -> list[str]:
@@ -89,8 +124,11 @@ class Usage(NamedTuple):
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
+    def spelled_cost(self) -> str:
+        return "unknown" if self.cost_micro is None else f"${self.cost_micro / 1e6:,.4f}"
+
     def spelled(self) -> str:
-        cost = "cost unknown" if self.cost_micro is None else f"${self.cost_micro / 1e6:,.4f}"
+        cost = "cost " * (self.cost_micro is None) + self.spelled_cost()
         return f"{self.input_tokens:,} tokens in, {self.output_tokens:,} out, {cost}"
 
 
@@ -121,6 +159,9 @@ class Run(NamedTuple):
     output_tokens: int | None = None
     cached_tokens: int | None = None
     cost_micro: int | None = None
+    over_budget: bool = False  # a spent budget stopped it
+    fallback_for: str | None = None  # the rate-limited assignee that its profile stood in for
+    resets_ms: int | None = None  # when its worker said that its rate limit ends
     error: str | None = None
     summary: str | None = None
     metadata_json: str | None = None

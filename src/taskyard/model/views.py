@@ -1,11 +1,19 @@
 """The JSON form of each record, the same on every interface. `_at` is Unix time in whole seconds."""
 
 from taskyard.model.errors import TaskyardError
-from taskyard.model.records import Attachment, Comment, Event, JsonObject, Run, Task, Usage
+from taskyard.model.records import Amounts, Attachment, Comment, Event, JsonObject, Run, Task, Usage
 
 
 def seconds(milliseconds: int | None) -> int | None:
     return None if milliseconds is None else milliseconds // 1000
+
+
+def dollars(micro: int | None) -> float | None:
+    return None if micro is None else micro / 1_000_000
+
+
+def amounts(record: Amounts) -> JsonObject:
+    return {"tokens": record.tokens, "cost_usd": dollars(record.cost), "runs": record.runs}
 
 
 def task(record: Task, workspace_path: str | None) -> JsonObject:
@@ -32,6 +40,9 @@ def task(record: Task, workspace_path: str | None) -> JsonObject:
         "max_retries": record.max_retries,
         "max_runtime_seconds": record.max_runtime_seconds,
         "max_runs": record.max_runs,
+        "max_tokens": record.max_tokens,
+        "max_cost_usd": dollars(record.max_cost_micro),
+        "max_family_runs": record.run_budget,
         "idempotency_key": record.idempotency_key,
         "current_run_id": record.current_run_id,
         "consecutive_failures": record.consecutive_failures,
@@ -67,6 +78,7 @@ def run(record: Run) -> JsonObject:
         "model": record.model,
         "session_id": record.session,
         "usage": record.usage and usage(record.usage),
+        "fallback_for": record.fallback_for,
         "started_at": seconds(record.started_ms),
         "ended_at": seconds(record.ended_ms),
         "last_heartbeat_at": seconds(record.heartbeat_ms),
@@ -79,7 +91,7 @@ def usage(record: Usage) -> JsonObject:
         "input_tokens": record.input_tokens,
         "output_tokens": record.output_tokens,
         "cached_tokens": record.cached_tokens,
-        "cost_usd": None if record.cost_micro is None else record.cost_micro / 1_000_000,
+        "cost_usd": dollars(record.cost_micro),
     }
 
 

@@ -2,6 +2,7 @@
 
 import apsw
 
+from taskyard.store import budgets
 from taskyard.store.database import Database, Tx
 from taskyard.store.sqlite import SqliteDatabase
 
@@ -55,4 +56,4 @@ def disagreements(tx: Tx) -> list[str]:
         highest = tx.value(f"SELECT max({'seq' if counter == 'task' else 'id'}) FROM {counter}s") or 0
         if highest > tx.last[counter]:
             found.append(f"last_{counter} is {tx.last[counter]}, and {highest} is in use")
-    return found
+    return found + budgets.disagreements(tx)

@@ -55,6 +55,9 @@ CREATE TABLE tasks (
     depth INTEGER NOT NULL,
     family_runs INTEGER NOT NULL,
     max_family_runs INTEGER,
+    max_tokens INTEGER,
+    max_cost_micro INTEGER,
+    run_budget INTEGER,
     block_reason TEXT,
     model TEXT,
     fresh INTEGER NOT NULL,
@@ -121,6 +124,9 @@ CREATE TABLE runs (
     output_tokens INTEGER,
     cached_tokens INTEGER,
     cost_micro INTEGER,
+    over_budget INTEGER NOT NULL,
+    fallback_for TEXT,
+    resets_ms INTEGER,
     error TEXT,
     summary TEXT,
     metadata_json TEXT,
@@ -180,6 +186,30 @@ CREATE TABLE pauses (
     reason TEXT NOT NULL,
     since_ms INTEGER NOT NULL,
     until_ms INTEGER
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE budgets (
+    scope TEXT NOT NULL,
+    name TEXT NOT NULL,
+    max_tokens INTEGER CHECK (max_tokens > 0),
+    max_cost_micro INTEGER CHECK (max_cost_micro > 0),
+    max_runs INTEGER CHECK (max_runs > 0),
+    PRIMARY KEY (scope, name),
+    CONSTRAINT daily_scope CHECK (scope <> 'task' AND (scope = 'board') = (name = ''))
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE tallies (
+    scope TEXT NOT NULL,
+    name TEXT NOT NULL,
+    slot_ms INTEGER NOT NULL,
+    tokens INTEGER NOT NULL,
+    cost_micro INTEGER,
+    runs INTEGER NOT NULL,
+    PRIMARY KEY (scope, name, slot_ms)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE budget_alerts (
+    subject TEXT PRIMARY KEY
 ) STRICT, WITHOUT ROWID;
 """
 

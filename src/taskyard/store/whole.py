@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import apsw
 
 from taskyard.model.errors import InvalidInput
-from taskyard.model.records import Attachment, Comment, Event, Pause, Run, Schedule, Task
+from taskyard.model.records import Attachment, Budget, Comment, Event, Pause, Run, Schedule, Task
+from taskyard.store.budgets import Alert, Tally
 from taskyard.store.database import Database, Tx
 from taskyard.store.sqlite import SqliteDatabase
 from taskyard.store.table import marks
@@ -36,6 +37,9 @@ KINDS = {
     "event": Kind("events", Event),
     "schedule": Kind("schedules", Schedule),
     "pause": Kind("pauses", Pause),
+    "budget": Kind("budgets", Budget, 2),
+    "tally": Kind("tallies", Tally, 3),
+    "alert": Kind("budget_alerts", Alert),
     "attachment": Kind("attachments", Attachment),
 }
 
