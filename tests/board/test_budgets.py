@@ -149,6 +149,8 @@ def test_a_daily_budget_stops_work_until_midnight(board, clock, whose):
     assert [item.text for item in board.inbox()] == [reason.message]
     with pytest.raises(Refused, match="daily budget"):
         board.claim(task.id)
+    with pytest.raises(Refused, match="daily budget"):
+        board.claim_next("w")
     other = board.create("other", assignee="v" if "profile" in whose else "w")
     assert (would_start(board), board.can_move()) == (([other.id], True) if whose else ([], False))
 

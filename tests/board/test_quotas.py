@@ -103,6 +103,14 @@ def test_what_stops_the_fallback_holds(board, obstacle):
     assert obstacle in reason.message
 
 
+def test_an_outside_worker_is_not_its_own_fallback(board):
+    add_profiles(board, "a", fallback="b")
+    add_profiles(board, "b")
+    throttle(board, "a")
+    with pytest.raises(Refused, match="rate limit"):
+        board.claim_next("a")
+
+
 def test_fallbacks_are_followed_but_not_round_a_cycle(board):
     for name, fallback in ("ab", "bc", "ca"):
         add_profiles(board, name, fallback=fallback)
@@ -123,7 +131,7 @@ def test_a_review_never_reaches_the_fallback_that_did_the_work(board):
     assert runners(board) == []
     with pytest.raises(Refused, match="did this work"):
         board.claim(task.id)
-    dispatcher_of(board).start_next()
+    dispatcher_of(board).do_chores()
     assert (board.why(task.id).code, board.can_move()) == ("needs_review", False)
 
     board.assign(task.id, "r")

@@ -26,7 +26,7 @@ def test_a_report_stops_its_worker_with_no_dispatcher(yard):
     """
     yard.profile("w", script)
     made = yard.json("create", "t", "--assignee", "w", "--max-tokens", "1M", "--max-cost", "$1.50")
-    assert "No cost is reported by w" in made["warnings"][-1]
+    assert "No cost has been reported by w" in made["warnings"][-1]
     yard("dispatch")
     pid = int(yard.written("pid"))
     (yard.out / "go").touch()

@@ -6,7 +6,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from taskyard.config import boardinfo
-from taskyard.model.records import Schedule
+from taskyard.model.records import Schedule, Usage
+from taskyard.store import runs
 from taskyard.store.schedules import SCHEDULES
 from tests.support.kernel import sql
 
@@ -20,9 +21,12 @@ def fill(board, folder):
     (folder / "empty").write_bytes(b"")
     done = board.create("写报告 \u2028 \x9b31m", body="one\r\ntwo\n", skills=["a"], tenant="t", idempotency_key="k")
     run = board.claim(done.id).run
+    board.set_budget(tenant="t", tokens="3B")
     Path(board.dir.log(run)).write_bytes(b"not UTF-8: \xff\n")
     artifacts = [str(folder / "报告 1.bin"), str(folder / "empty")]
     board.complete(done.id, summary="made", metadata={"n": [1, 2.5, None]}, artifacts=artifacts)
+    with board._write("manage", "report") as tx:
+        board._meter(tx, runs.get(tx, run.id)).record(Usage(3_000_000_000))
     parent = board.create("parent", workspace=f"dir:{folder}", priority=-3)
     child = board.create("child", parents=[done.id, parent.id])
     board.comment(child.id, "a comment")

@@ -20,6 +20,8 @@ from taskyard.store.database import Tx
 if TYPE_CHECKING:
     from taskyard.board.daily import Day
 
+_ANY_TASK = "ID"
+
 
 class Admission:
     """The rules for starting work, against what runs on all of the home's boards at this moment.
@@ -58,19 +60,16 @@ class Admission:
 
     def for_claim(self, task: Task) -> Reason | None:
         """What stops anyone from taking this task, by hand too."""
-        if quotas.is_self_review(self._tx, task):
-            assign = f"`kanban assign {task.id} PROFILE`"
-            return Reason("self_review", f"{task.assignee} did this work, and cannot review it. Use {assign}.", True)
         return self._pause(task.assignee) or self._for_run(task, task.assignee)
 
     def for_dispatch(self, task: Task) -> Reason | None:
-        if reason := self._for_profile(task.status, task.assignee, task.id):
-            if reason.code != "rate_limited":
-                return reason
-            if isinstance(stand_in := self._stand_in(task.assignee, reason, task), Reason):
-                return self._budget(task.assignee, task.tenant) or stand_in
-            return self._back_off(task) or self._for_run(task, stand_in)
-        return self._budget(None, task.tenant) or self._back_off(task) or self._for_run(task, task.assignee)
+        reason, runner = self.for_assignee(task.status, task.assignee, task.id), task.assignee
+        if reason and reason.needs_person:
+            return reason
+        if reason and reason.code == "rate_limited":
+            found = self._stand_in(runner, reason, task)
+            reason, runner = (None, found) if isinstance(found, str) else (found, runner)
+        return self._budget(None, task.tenant) or reason or self._back_off(task) or self._for_run(task, runner)
 
     def runner(self, task: Task) -> str | None:
         """Who would run a task that `for_dispatch` admits: its assignee, or a fallback."""
@@ -78,23 +77,22 @@ class Admission:
         stand_in = limited and self._stand_in(task.assignee, limited, task)
         return stand_in if isinstance(stand_in, str) else task.assignee
 
-    def for_assignee(self, status: Status, name: str | None, task_id: str = "ID") -> Reason | None:
-        """What stops the dispatcher from starting any task that has this status and assignee."""
+    def for_assignee(self, status: Status, name: str | None, task_id: str = _ANY_TASK) -> Reason | None:
+        """What stops this assignee from starting any task that has this status. With no id, tenants count too."""
         reason = self._for_profile(status, name, task_id)
-        if reason and reason.code == "rate_limited":
-            stand_in = self._stand_in(name, reason)
-            reason = stand_in if isinstance(stand_in, Reason) else None
-        if reason and reason.needs_person:
+        if task_id != _ANY_TASK or (reason and reason.needs_person):
             return reason
         return self._every_tenant_spent(status, name) or reason
 
     def _for_run(self, task: Task, name: str | None) -> Reason | None:
+        if task.in_review and name and name in quotas.authors(self._tx, task):
+            return Reason("self_review", f"{name} did this work as a fallback, so its review goes to a person.")
         return self._budget(name, task.tenant) or self._workers(task) or self._caps(name)
 
     def _stand_in(self, name: str | None, limited: Reason, task: Task | None = None) -> str | Reason:
         """The first of a profile's fallbacks that is not rate limited too, or else why its tasks wait."""
         for other in quotas.fallbacks(self._profiles, name or ""):
-            obstacle = self._for_profile("ready", other, task.id if task else "ID")
+            obstacle = self.for_assignee("ready", other, task.id if task else "")
             if obstacle and obstacle.code == "rate_limited":
                 continue
             if task and task.in_review and other in quotas.authors(self._tx, task):
@@ -146,11 +144,7 @@ class Admission:
         """The tasks to start, in order. Each is counted as started before the next is chosen."""
         if self._caps(None):
             return
-        queues = [
-            self._queue(status, name)
-            for status, name, _ in tasks.counts(self._tx, QUEUED)
-            if name is not None and not self.for_assignee(status, name)
-        ]
+        queues = [self._queue(status, name) for status, name, _ in tasks.counts(self._tx, QUEUED) if name is not None]
         for task in heapq.merge(*queues, key=lambda task: (-task.priority, task.seq)):
             if (scope is None or task.id in scope) and not self.for_dispatch(task):
                 yield task
@@ -166,11 +160,14 @@ class Admission:
     def _queue(self, status: Status, name: str) -> Iterator[Task]:
         # These short cuts only spare `for_dispatch` a long queue of tasks that it would refuse.
         taken = [run.directory for run in self._everywhere if run.directory and not run.shared]
-        limited = self._pause(name)
-        runner = self._stand_in(name, limited) if limited else name
+        runner: str | Reason = self.for_assignee(status, name) or name
+        if isinstance(runner, Reason) and runner.code == "rate_limited":
+            runner = self._stand_in(name, runner)
+        if isinstance(runner, Reason):
+            return
         spent = set(self._spent_tenants())
         for task in tasks.queue(self._tx, status, name, taken):
-            if isinstance(runner, Reason) or self._caps(runner) or self._budget(runner, None):
+            if self._caps(runner) or self._budget(runner, None):
                 return
             if task.tenant not in spent:
                 yield task

@@ -61,6 +61,6 @@ def unpriced(tx: Tx, profiles: Profiles, names: Iterable[str]) -> list[str]:
     if not found:
         return []
     return [
-        f"No cost is reported by {', '.join(found)}, and a budget in money counts only reported cost. "
+        f"No cost has been reported by {', '.join(found)}, and a budget in money counts only reported cost. "
         "Set one in tokens or runs too."
     ]

@@ -17,7 +17,7 @@ from taskyard.config.settings import Settings
 from taskyard.model import limits
 from taskyard.model.records import Ending, Run, Task
 from taskyard.model.states import QUEUED
-from taskyard.store import attachments, pauses, runs, schedules, tasks
+from taskyard.store import attachments, fallbacks, pauses, runs, schedules, tasks
 from taskyard.store.database import Tx
 
 
@@ -30,6 +30,7 @@ class Chores(NamedTuple):
     expired: list[Run]
     firings: list[Firing]
     spent: list[Allowance]  # daily budgets that have had no alert
+    self_reviews: list[Task]  # Their reviewer did the work, as a fallback.
 
 
 class Skipped(NamedTuple):
@@ -70,6 +71,8 @@ class DispatchBoard(Board):
             for run in chores.expired:
                 ending = Ending("reclaimed", "The claim expired.", details={"stale_lock": run.claim_lock})
                 endings.apply(tx, self._find(tx, run.task_id), run, ending, self.home.settings)
+            for task in chores.self_reviews:
+                editing.assign(tx, task, None, reason=f"{task.assignee} did the work, so a person reviews it.")
             for allowance in chores.spent:
                 allowance.alert(tx)
             return chores._replace(firings=firings)
@@ -86,6 +89,7 @@ class DispatchBoard(Board):
             [run for run in runs.active(tx) if (left := claims.lease_left(tx, run)) is not None and left <= 0],
             recurring.due(tx),
             list(filter(day.is_news, day.all())),
+            fallbacks.self_reviews(tx),
         )
 
     def would_start(self, scope: Container[str] | None = None, most: int | None = None) -> list[Task]:
@@ -95,14 +99,14 @@ class DispatchBoard(Board):
             admitted = (
                 task._replace(assignee=admission.runner(task))
                 for task in admission.startable(scope)
-                if not (budgets.spent(tx, task, admission.settings) or quotas.is_self_review(tx, task))
+                if not budgets.spent(tx, task, admission.settings)
             )
             return list(islice(admitted, most))
 
     def start_next(self, scope: Container[str] | None = None) -> Claim | Task | None:
         """Claim the next task for a keeper. In the claim, its assignee is the profile that runs it.
 
-        One that has spent its budget, or would be reviewed by its author, goes to a person instead and is given bare.
+        One that has spent its budget is held instead, and given bare.
         """
         with self._read() as tx:  # Most looks find nothing, and those should not make writers wait.
             if not tasks.counts(tx, QUEUED) or next(self._admission(tx).startable(scope), None) is None:
@@ -111,8 +115,6 @@ class DispatchBoard(Board):
             admission = self._admission(tx)
             if (task := next(admission.startable(scope), None)) is None:
                 return None
-            if quotas.is_self_review(tx, task):
-                return editing.assign(tx, task, None, reason=f"{task.assignee} did the work, so a person reviews it.")
             if spent := budgets.spent(tx, task, admission.settings):
                 return budgets.hold(tx, task, *spent)
             own, profile = (self.home.profiles.get(name or "") for name in (task.assignee, admission.runner(task)))

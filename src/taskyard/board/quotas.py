@@ -46,7 +46,3 @@ def authors(tx: Tx, task: Task) -> set[str | None]:
     """Who may not review a task: its implementer, and whoever stood in for that."""
     stand_ins = (run.profile for run in runs.of_task(tx, task.id) if run.fallback_for and not run.reviewing)
     return {task.implementer, *stand_ins}
-
-
-def is_self_review(tx: Tx, task: Task) -> bool:
-    return bool(task.in_review) and task.assignee is not None and task.assignee in authors(tx, task)

@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from taskyard.board import budgets, claims, moves, quotas
+from taskyard.board import budgets, claims, moves
 from taskyard.board.admission import Admission
 from taskyard.board.remedies import commands
 from taskyard.model import values
@@ -106,8 +106,6 @@ class Reasons:
 
     def _last_look(self, task: Task) -> Reason | None:
         """What the dispatcher would find as it took the task. It needs a person only once that has happened."""
-        if quotas.is_self_review(self._tx, task):
-            return Reason("self_review", f"{task.assignee} did this work, so its review is about to go to a person.")
         if found := budgets.exhausted(self._tx, task):
             return found.reason._replace(needs_person=False)
         if spent := budgets.spent(self._tx, task, self.admission.settings):
