@@ -91,7 +91,7 @@ def test_a_new_conversation_gets_the_rules_and_the_server_and_its_chunks_are_joi
     end = agent.play(
         say("Let me "),
         say("look."),
-        update("tool_call", toolCallId="1", title="board_kanban_show", kind="other"),
+        update("tool_call", toolCallId="1", title="board_kanban_show", kind="other", status="pending"),
         update("tool_call_update", toolCallId="1", status="in_progress", title="Showing", rawInput={"id": "t_1"}),
         update("tool_call_update", toolCallId="1", status="failed", rawOutput={"ok": False}),
         update("a_later_invention"),

@@ -61,11 +61,11 @@ class Updates:
         board_tool = self.lane.board_tool(call) or self.lane.board_tool(first)
         tool = board_tool or call.get("name") or call.get("kind") or "other"
         return transcript.call(
-            str(tool), call.get("rawInput") or (_text(call) if board_tool else call.get("title", ""))
+            str(tool), call.get("rawInput") or (_text(call) if board_tool else call.get("title", call["toolCallId"]))
         )
 
     def _follow(self, call: JsonObject) -> None:
-        key, status = call["toolCallId"], call.get("status", "pending")
+        key, status = call["toolCallId"], call.get("status")
         # While a call is pending, its input may still be arriving.
         if status != "pending":
             self.announce(call)

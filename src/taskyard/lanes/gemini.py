@@ -19,7 +19,8 @@ toolName = ["write_file", "replace", "run_shell_command"]
 decision = "deny"
 priority = 999
 """,
-    "board-only": f"""
+    # It spells a server's name in two ways, so the rule covers every server, and our answer picks the board.
+    "board-only": """
 [[rule]]
 toolName = "*"
 decision = "deny"
@@ -27,8 +28,8 @@ priority = 998
 
 [[rule]]
 toolName = "*"
-mcpName = "{SERVER_NAME}"
-decision = "allow"
+mcpName = "*"
+decision = "ask_user"
 priority = 999
 """,
 }
