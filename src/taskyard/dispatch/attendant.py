@@ -145,7 +145,8 @@ class Attendant:
         self._print(line.replace(transcript.MARK, "").rstrip("\n") + "\n")
 
     def entry(self, entry: Entry) -> None:
-        self._print(transcript.encode(entry))
+        # Masked before it is cut: the keeper would not know half of a secret.
+        self._print(transcript.encode(entry._replace(text=self.board.actor.scrub(entry.text))))
         if entry.kind in ("text", "tool_call") and not self.model_spoke:
             self.model_spoke = True
             if self.lane.uses_server and not os.path.exists(self.dir.tools_listed):
