@@ -38,6 +38,8 @@ WRITES = {
     "pause_schedule": lambda board, own, other: board.pause_schedule("s_0"),
     "resume_schedule": lambda board, own, other: board.resume_schedule("s_0"),
     "remove_schedule": lambda board, own, other: board.remove_schedule("s_0"),
+    "steer": lambda board, own, other: board.steer(own, "text"),
+    "claim_next": lambda board, own, other: board.claim_next("w"),
     "pause": lambda board, own, other: board.pause(),
     "report_usage": lambda board, own, other: board.report_usage(own, input_tokens=1),
     "set_budget": lambda board, own, other: board.set_budget(own, tokens=1),
@@ -75,7 +77,10 @@ def test_the_table_has_every_method_that_writes():
         return "_write" in names or any(writes(each, {*seen, *names}) for each in called)
 
     methods = inspect.getmembers(Board, inspect.isfunction)
-    assert {name for name, method in methods if not name.startswith("_") and writes(method)} == set(WRITES)
+    assert {name for name, method in methods if not name.startswith("_") and writes(method)} == {
+        *WRITES,
+        "unread_comments",
+    }
 
 
 @pytest.mark.parametrize("caller", ["replaced", "no run id", "no lock", "another's lock"])
@@ -90,7 +95,7 @@ def test_a_run_that_does_not_own_its_task_can_write_nothing(board, ids, caller):
         "another's lock": second.actor._replace(claim_lock=first.run.claim_lock),
     }[caller]
     before = board.cursor(), board.show(ids[0]), board.show(ids[1])
-    for write in WRITES.values():
+    for write in (*WRITES.values(), lambda board, *_: board.unread_comments()):
         with pytest.raises(StaleRun, match="Stop"):
             write(board.acting_as(actor), *ids)
     assert (board.cursor(), board.show(ids[0]), board.show(ids[1])) == before

@@ -100,3 +100,13 @@ def test_watch_says_so_when_a_restore_passes_it_and_goes_on_from_the_new_cursor(
     again = yard.start("watch", "--since", yard.board.cursor())
     task = yard.board.create("second")
     eventually(lambda: task.id in again.output())
+
+
+def test_a_stored_conversation_goes_with_the_logs_of_its_closed_task(board, clock):
+    closed, open_ = board.complete(board.create("closed").id), board.create("open")
+    for task in (closed, open_):
+        (board.dir.conversations / task.id).mkdir(parents=True)
+    assert board.gc().trash == []
+    clock.advance(31 * 86_400)
+    board.gc()
+    assert [path.name for path in board.dir.conversations.iterdir()] == [open_.id]

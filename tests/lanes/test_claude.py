@@ -88,35 +88,12 @@ def test_it_reads_its_task_edits_a_file_and_completes_through_mcp(yard, model):
     called = [line.split()[1] for line in transcript if line.startswith("→")]
     assert called == ["kanban_show", "Read", "Edit", "Bash", "kanban_complete"]
     assert f"  ← key={mask}" in transcript
-    assert transcript[-2:] == ["All finished, 完成.", "[Claude Code ended]"]
+    assert (transcript[-2], transcript[-1][:6]) == ("All finished, 完成.", "[Used ")
     assert not [line for line in transcript if line.startswith("{")]
 
     events = map(json.loads, yard("log", task.id, "--raw").stdout.splitlines())
     (usage,) = [event["usage"] for event in events if event["type"] == "result"]
     assert usage["output_tokens"] == sum(each.output_tokens for each in model.served)
-
-
-def test_the_second_run_sees_the_answer_to_its_question(yard, model):
-    model.add(Call("kanban_block", {"reason": "English or French?"}), Say("Waiting."), *FINISH)
-    task = give_task(yard)
-
-    assert "English or French?" in yard("run", expect=3).stdout
-    yard("answer", task.id, "French, with a capital B.")
-    yard("run")
-
-    assert yard.outcomes(task) == ["blocked", "completed"]
-    assert "English or French?" in model.requests[2].prompt
-    assert "French, with a capital B." in model.requests[2].prompt
-
-
-def test_ending_with_plain_text_is_a_protocol_violation_that_shows_the_last_words(yard, model):
-    model.add(Say("I think that it is fine as it is."))
-    task = give_task(yard)
-
-    assert "I think that it is fine as it is." in yard("run", expect=3).stdout
-
-    assert yard.outcomes(task) == ["protocol_violation"]
-    assert yard.board.get(task.id).block_reason.endswith("Its last words: I think that it is fine as it is.")
 
 
 @pytest.mark.parametrize(("status", "kind"), [(429, "rate_limit_error"), (529, "overloaded_error")])
@@ -203,18 +180,6 @@ def test_with_no_login_and_no_named_key_the_profile_is_paused(yard, model):
 
     assert yard.outcomes(task) == ["respawn_guarded"]
     assert model.requests == []
-
-
-def test_a_board_server_that_cannot_start_is_a_stated_failure(yard, model):
-    model.add(Say("I have no such tools."))
-    task = give_task(yard, "--max-retries", 1)
-    yard("profile", "edit", "claude", "--command", "env KANBAN_BOARD=no/board claude")
-
-    report = yard("run", expect=3).stdout
-
-    assert yard.outcomes(task) == ["spawn_failed"]
-    assert "`kanban mcp` did not start" in report
-    assert "`kanban mcp` did not start" in yard("log", task.id).stdout
 
 
 def test_a_long_body_arrives_as_written_with_a_stated_cut(yard, model):

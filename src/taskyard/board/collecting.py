@@ -40,7 +40,7 @@ def collect(board: Session, event_days: int, log_days: int, dry_run: bool) -> Co
         return Collected(
             _events(board, now - event_days * _DAY_MS, dry_run),
             clear(_old_logs(board, now - log_days * _DAY_MS), os.unlink),
-            clear(trash.expired(board), files.delete_tree),
+            clear([*trash.expired(board), *_old_conversations(board, now - log_days * _DAY_MS)], files.delete_tree),
             clear(_stray_attachments(board, now - _IN_FLIGHT_MS), os.unlink)
             + clear(_abandoned_stagings(board, now - _IN_FLIGHT_MS), shutil.rmtree),
             warnings,
@@ -82,6 +82,14 @@ def _old_logs(board: Session, until_ms: int) -> Iterator[Path]:
                 old = task.status in ("done", "archived") and not run.active and (run.ended_ms or 0) <= until_ms
             if old:
                 yield Path(entry.path)
+
+
+def _old_conversations(board: Session, until_ms: int) -> Iterator[Path]:
+    for path in board.dir.conversations.glob("t_*"):
+        with board._read() as tx:
+            task = tasks.get(tx, path.name)
+        if task is not None and task.status in ("done", "archived") and task.status_ms <= until_ms:
+            yield path
 
 
 def _stray_attachments(board: Session, until_ms: int) -> Iterator[Path]:

@@ -10,7 +10,7 @@ from taskyard.store.database import Tx
 
 # Workers written for Hermes Kanban start a block's reason with this. It only ever leads to a report.
 _REVIEW_MARK = "review-required:"
-_REVIEW_SKILL = "sdlc-review"
+_REVIEW_SKILLS = {"review", "sdlc-review"}  # ours, and that of Hermes Kanban
 _NAMED = 3
 
 
@@ -22,7 +22,7 @@ def of(tx: Tx, task: Task, settings: Settings) -> Iterator[Diagnostic]:
         return
     asks = task.block_kind != "hold"  # Work is often planned behind a hold.
     names = {task.reviewer, settings.default_reviewer} - {None, task.assignee}
-    reviews = [child for child in children if child.assignee in names or _REVIEW_SKILL in child.skills]
+    reviews = [child for child in children if child.assignee in names or not _REVIEW_SKILLS.isdisjoint(child.skills)]
     if asks and reviews and task.started_ms is not None and not task.in_review:
         yield _report("review", task, reviews)
         reported = {child.id for child in reviews}

@@ -30,6 +30,9 @@ _WORDS = {
     "stale": "stale",
     "reclaimed": "reclaimed",
     "gave_up": "gave up",
+    "budget_spent": "budget",
+    "permission_denied": "denied",
+    "steered": "steered",
 }
 _REDRAW_SECONDS = 0.1
 _RUNNING_SHOWN = 12
@@ -66,7 +69,9 @@ class Progress(ExitStack):
         if self._out.as_json:
             return
         task = self._board.get(event.task_id)
-        detail = {"claimed": task.assignee or "", "created": "", "unblocked": ""}.get(event.kind, events.detail(event))
+        detail = "" if event.kind in ("created", "unblocked") else events.detail(event)
+        if event.kind == "claimed":
+            detail = self._board.get_run(event.run_id or 0).profile or ""  # a fallback's, it may be
         when, word = local_time(event.created_ms, "%H:%M:%S"), f"{_WORDS[event.kind]:<9}"
         title, detail = cell(values.first_line(task.title, 60)), f"  ({cell(detail)})" if detail else ""
         if self._live is None:

@@ -80,6 +80,7 @@ CREATE INDEX tasks_by_tenant ON tasks (tenant) WHERE tenant IS NOT NULL;
 CREATE INDEX tasks_by_origin ON tasks (origin_id) WHERE origin_id IS NOT NULL;
 CREATE INDEX tasks_scheduled ON tasks (scheduled_ms) WHERE scheduled_ms IS NOT NULL;
 CREATE INDEX tasks_backing_off ON tasks (retry_ms) WHERE retry_ms IS NOT NULL;
+CREATE INDEX tasks_abandoned ON tasks (status, completed_ms) WHERE status = 'archived' AND completed_ms IS NULL;
 CREATE INDEX tasks_to_clean ON tasks (seq) WHERE needs_cleanup = 1;
 
 CREATE TABLE task_counts (
