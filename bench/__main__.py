@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench import machine, report
 from bench.measuring import BenchError
-from bench.rows import ONLY_WHEN_NAMED, ROWS
+from bench.rows import ONLY_WHEN_NAMED, ROWS, WITH_CLAUDE
 from bench.sides import Arena
 
 
@@ -20,11 +20,14 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS]:
         parser.error(f"Unknown row {unknown[0]!r}. Choose from: {', '.join(ROWS)}.")
+    chosen = options.rows or [name for name in ROWS if name not in ONLY_WHEN_NAMED]
 
     if options.isolated:
         machine.bring_loopback_up()
     else:
         machine.install()
+        if any(name in WITH_CLAUDE for name in chosen):
+            machine.install_claude()
         machine.restart_isolated_if_possible()
 
     setting = machine.describe(isolated=options.isolated)
@@ -32,7 +35,7 @@ def main() -> None:
     try:
         # Not in /tmp: that is often in memory, where syncing costs nothing.
         with tempfile.TemporaryDirectory(prefix="bench-", dir=machine.TOOLS) as stock:
-            for name in options.rows or [name for name in ROWS if name not in ONLY_WHEN_NAMED]:
+            for name in chosen:
                 print(f"Measuring {name}...", end=" ", file=sys.stderr, flush=True)
                 started = time.monotonic()
                 with tempfile.TemporaryDirectory(dir=stock) as folder:

@@ -1,4 +1,4 @@
-"""Installing Hermes, leaving the network, and describing where the figures come from."""
+"""Installing Hermes and Claude Code, leaving the network, and describing where the figures come from."""
 
 import compileall
 import fcntl
@@ -14,9 +14,11 @@ from pathlib import Path
 
 import apsw
 import psutil
+import pytest
 
 import taskyard
-from bench.measuring import check
+from bench.measuring import BenchError, check
+from tests.support import agents
 
 ROOT = Path(__file__).parents[1]
 TOOLS = (ROOT / ".tools").resolve()  # It may be a link, and installed scripts keep the path of their Python.
@@ -43,6 +45,14 @@ def install() -> None:
         done = subprocess.run([Path(sys.executable).with_name("uv"), "--quiet", *words])
         check(done.returncode == 0, f"Could not install {package}; uv says why above.")
     complete.touch()
+
+
+def install_claude() -> None:
+    """The version that the tests pin."""
+    try:
+        agents.claude_program()
+    except (pytest.skip.Exception, pytest.fail.Exception) as error:
+        raise BenchError(str(error)) from None
 
 
 def restart_isolated_if_possible() -> None:

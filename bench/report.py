@@ -38,6 +38,11 @@ def took(work: str, seconds: float) -> Result:
     return Result(work, _duration(seconds), "", "", "", None)
 
 
+def memory(work: str, size: int, *, limit_mb: int | None = None) -> Result:
+    target, met = ("", None) if limit_mb is None else (f"≤ {limit_mb} MB", size <= limit_mb * 10**6)
+    return Result(work, f"{size / 10**6:.1f} MB", "", "", target, met)
+
+
 def share(work: str, ours: float, theirs: float, *, limit: float) -> Result:
     return Result(work, f"{ours:.2%}", f"{theirs:.2%}", "", f"< {limit:.0%}", ours < limit)
 

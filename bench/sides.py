@@ -62,6 +62,10 @@ class Side(ABC):
     def usual_dispatcher(self) -> AbstractContextManager[psutil.Process]:
         """The dispatcher as its manual says to run it, with a configuration file. Waits until it is up."""
 
+    def dispatchable_at(self, task_id: str, ready_at: float) -> float:
+        """The moment from which the start of a running task's worker is counted."""
+        return ready_at
+
     def command(self, *words: str) -> Timed:
         """Time a verb as a process. Hermes exits 0 on errors, so the caller must check the effect."""
         return self._run([*self.kanban, *words], self.env)
@@ -159,20 +163,31 @@ class Hermes(Side):
         self.env |= {"HERMES_DISABLE_LAZY_INSTALLS": "1", "TIRITH_ENABLED": "false"}
         self._root = self.home / ".hermes"
 
+    def add_profile(self, name: str) -> Path:
+        (folder := self._root / "profiles" / name).mkdir(parents=True)
+        return folder
+
     def add_instant_worker(self) -> None:
-        (self._root / "profiles" / WORKER).mkdir(parents=True)
+        self.add_profile(WORKER)
         worker = self.home / "worker"
         worker.write_text(f"#!{self.python}\n{_HERMES_WORKER.format(marks=str(self.marks))}")
         worker.chmod(0o755)
         self.env["HERMES_BIN"] = str(worker)
 
+    def dispatchable_at(self, task_id: str, ready_at: float) -> float:
+        """The tick that took the task. It makes the workspace, which stays empty, between the claim and the spawn."""
+        return (self._root / "kanban" / "workspaces" / task_id).stat().st_mtime
+
+    def fastest_dispatcher(self) -> AbstractContextManager[psutil.Process]:
+        return self.daemon(tick_seconds=0.05)
+
     @contextmanager
-    def fastest_dispatcher(self) -> Iterator[psutil.Process]:
+    def daemon(self, tick_seconds: float) -> Iterator[psutil.Process]:
         # Hermes drops its file locks after a commit, so its daemon can delete the write-ahead log under a worker
         # and lose the completion. An idle connection keeps the log in place, and spares Hermes some checkpoints.
         with closing(sqlite3.connect(self._root / "kanban.db")) as idle:
             idle.execute("SELECT count(*) FROM tasks").fetchall()
-            with self._background(*self.kanban, "daemon", "--force", "--interval", "0.05") as daemon:
+            with self._background(*self.kanban, "daemon", "--force", "--interval", str(tick_seconds)) as daemon:
                 yield daemon
 
     def usual_dispatcher(self) -> AbstractContextManager[psutil.Process]:
@@ -190,7 +205,7 @@ class Arena(NamedTuple):
     def ours(self) -> Side:
         return Taskyard(self.folder, self.stock)
 
-    def theirs(self) -> Side:
+    def theirs(self) -> Hermes:
         return Hermes(self.folder)
 
 

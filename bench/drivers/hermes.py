@@ -1,6 +1,7 @@
 """Hermes through its `kanban_db` module. Only `fill` goes beneath it, to use one transaction."""
 
 import json
+import time
 from contextlib import closing
 from sqlite3 import Connection
 
@@ -69,6 +70,10 @@ def chain(board: Connection, length: int, assignee: str) -> list[str]:
     for number in range(length):
         ids.append(kanban_db.create_task(board, title=f"Step {number}", assignee=assignee, parents=ids[-1:]))
     return ids
+
+
+def ready(board: Connection, assignee: str) -> tuple[float, str]:
+    return time.time(), kanban_db.create_task(board, title="Fix the export", body=content.BODY, assignee=assignee)
 
 
 def linked(board: Connection, count: int) -> tuple[float, dict[str, int]]:

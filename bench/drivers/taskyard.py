@@ -1,6 +1,7 @@
 """Taskyard through its Python API. Only `fill` goes beneath it, to use one transaction."""
 
 import statistics
+import time
 
 from bench import content
 from bench.drivers import timing
@@ -47,6 +48,15 @@ def chain(board: Board, length: int, assignee: str) -> list[str]:
     for number in range(length):
         ids.append(board.create(f"Step {number}", assignee=assignee, parents=ids[-1:]).id)
     return ids
+
+
+def independent(board: Board, count: int, assignee: str) -> list[str]:
+    return [board.create(f"Step {number}", assignee=assignee).id for number in range(count)]
+
+
+def ready(board: Board, assignee: str) -> tuple[float, str]:
+    """The time just before a ready task is created, and its id."""
+    return time.time(), board.create("Fix the export", body=content.BODY, assignee=assignee).id
 
 
 def linked(board: Board, count: int) -> tuple[float, dict[str, int]]:

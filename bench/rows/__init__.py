@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from bench.report import Result
-from bench.rows import commands, cycles, graphs, hop, idle, passes, verbs
+from bench.rows import commands, cycles, graphs, hop, idle, keepers, passes, start, verbs
 from bench.sides import Arena
 
 ROWS: dict[str, Callable[[Arena], Iterable[Result]]] = {
@@ -15,7 +15,10 @@ ROWS: dict[str, Callable[[Arena], Iterable[Result]]] = {
     "shapes": graphs.shapes,
     "idle": idle.row,
     "pass": passes.row,
+    "start": start.row,
+    "keepers": keepers.row,
     "verbs": verbs.row,
     "data": verbs.data,
 }
 ONLY_WHEN_NAMED = ("data",)  # It takes minutes.
+WITH_CLAUDE = ("start", "keepers")

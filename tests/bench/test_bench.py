@@ -2,9 +2,9 @@
 
 import pytest
 
-from bench import content, report, tours
+from bench import agents, content, report, tours
 from bench.measuring import BenchError, interleave
-from bench.rows import commands, cycles, graphs, hop, passes, verbs
+from bench.rows import commands, cycles, graphs, hop, keepers, passes, start, verbs
 from bench.sides import WORKER, Taskyard
 from taskyard import Board
 from taskyard.cli.verbs import MODULES
@@ -77,6 +77,20 @@ def test_a_pass_that_finds_work_is_not_taken_for_an_idle_one(side):
         passes.seconds_per_pass(side, after_write=False, count=100_000)
 
 
+def test_keepers_are_weighed_while_all_their_workers_run(side):
+    sizes = keepers.keeper_bytes(side, count=3)
+    assert len(sizes) == 3
+    assert all(10**6 < size < 10**8 for size in sizes)
+
+
+@pytest.mark.slow
+def test_a_real_agent_is_timed_and_weighed_at_its_first_request(side):
+    with agents.claude(side) as crew:
+        assert 0 < start.seconds_to_start(crew) < 120
+        attendant, agent = keepers.beside_an_agent(crew)
+    assert 10**6 < attendant < agent
+
+
 def test_subjects_take_turns_and_an_outlier_does_not_count():
     order, figures = [], {"a": [1, 900, 3], "b": [5, 4, 6]}
 
@@ -96,14 +110,16 @@ def test_the_table_holds_each_figure_against_its_target():
         report.growth("growth", 0.04, 0.06, limit=1.3),
         report.share("cpu", 0.001, 0.02, limit=0.01),
         report.growth("free", 0.0002, 0.0005, limit=None),
+        report.memory("size", 15 * 2**20, limit_mb=15),
     ]
     assert report.table(results).splitlines() == [
-        "| Work   | Taskyard          | Hermes  | Ratio  | Target | Result |",
-        "| ------ | ----------------- | ------- | ------ | ------ | ------ |",
-        "| time   | 50.0 ms           | 2.00 s  | 40.00× | ≥ 30×  | met    |",
-        "| rate   | 900/s             | 1,000/s | 0.90×  | ≥ 2×   | missed |",
-        "| memory | 1.0 MiB           | 2.0 MiB | 2.00×  | ≥ 2×   | met    |",
-        "| growth | 60.0 ms / 40.0 ms |         | 1.50×  | ≤ 1.3× | missed |",
-        "| cpu    | 0.10%             | 2.00%   |        | < 1%   | met    |",
-        "| free   | 500 µs / 200 µs   |         | 2.50×  |        |        |",
+        "| Work   | Taskyard          | Hermes  | Ratio  | Target  | Result |",
+        "| ------ | ----------------- | ------- | ------ | ------- | ------ |",
+        "| time   | 50.0 ms           | 2.00 s  | 40.00× | ≥ 30×   | met    |",
+        "| rate   | 900/s             | 1,000/s | 0.90×  | ≥ 2×    | missed |",
+        "| memory | 1.0 MiB           | 2.0 MiB | 2.00×  | ≥ 2×    | met    |",
+        "| growth | 60.0 ms / 40.0 ms |         | 1.50×  | ≤ 1.3×  | missed |",
+        "| cpu    | 0.10%             | 2.00%   |        | < 1%    | met    |",
+        "| free   | 500 µs / 200 µs   |         | 2.50×  |         |        |",
+        "| size   | 15.7 MB           |         |        | ≤ 15 MB | missed |",
     ]
