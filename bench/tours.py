@@ -10,7 +10,7 @@ class Step(NamedTuple):
     arguments: str
     prints: str  # a pattern that shows that the work was done
     timed: bool = True
-    form: str = ""  # what the table adds to the verb, where that alone would mislead
+    label: str = ""  # for the table, where the verb alone would mislead
 
 
 def _prepare(verb: str, arguments: str, prints: str) -> Step:
@@ -24,20 +24,23 @@ ONE_TASK = [
     _prepare("create", "'Check the import' --assignee echo", r"(?P<child>t_\w+)"),
     Step("link", "{task} {child}", "{child}"),
     Step("why", "{child}", "{task}"),
-    Step("graph", "{child}", "{task}", form=" ID"),
+    Step("graph", "{child}", "{task}", label="`graph ID`"),
     Step("unlink", "{task} {child}", "{child}"),
-    Step("run", "{child}", "1 done", form=" ID"),
+    Step("run", "{child}", "1 done", label="`run ID`"),
     Step("wait", "{child}", "{child}"),
     Step("log", "{child}", "Hello"),
     Step("tail", "{child}", "completed"),
+    Step("usage", "{child}", "{child}", label="`usage ID`"),
     Step("archive", "{child}", "Archived {child}"),
     Step("show", "{done}", "Kept the rows"),
     Step("runs", "{done}", "completed"),
     Step("context", "{task}", "Kept the rows"),
-    Step("diagnostics", "--task {stranded}", "stranded_in_ready", form=" --task ID"),
+    Step("diagnostics", "--task {stranded}", "stranded_in_ready", label="`diagnostics --task ID`"),
     Step("assign", "{task} writer", "writer"),
     Step("reassign", "{task} coder", "coder"),
     Step("edit", "{task} --priority 5", "{task}"),
+    Step("budget set", "{task} --runs 100", "100"),
+    Step("budget unset", "{task}", "{task}"),
     Step("comment", "{task} 'Mind the time zones'", "{task}"),
     Step("attach", "{task} plan.yaml", r"as attachment (?P<attachment>\d+)"),
     Step("attachments", "{task}", "plan.yaml"),
@@ -48,6 +51,7 @@ ONE_TASK = [
     Step("answer", "{task} 'The new one'", "{task}"),
     Step("claim", "{task}", "{task}"),
     Step("heartbeat", "{task}", "{task}"),
+    Step("steer", "{task} 'Look at the parser'", "Steered {task}"),
     Step("reclaim", "{task}", "Reclaimed {task}"),
     Step("request-review", "{task} --summary 'Fixed it'", "{task}"),
     Step("request-changes", "{task} 'Add a test'", "{task}"),
@@ -63,14 +67,15 @@ ONE_TASK = [
 ]
 
 WHOLE_BOARD = [
-    Step("list", "", r"t_\w+"),
     Step("stats", "", r"done\W+\d"),
     Step("inbox", "", "no_profile"),
-    Step("search", "export", r"t_\w+"),
     Step("assignees", "", "tester"),
     Step("dispatch", "", "no usable profile"),
     Step("apply", "plan.yaml --name plan-{round}", r"new.*Write the report"),
     Step("swarm", "'Choose a queue' --worker scout:Costs --verifier critic --synthesizer writer", r"t_\w+"),
+    _prepare("budget set", "--profile echo --runs 100", "100"),
+    Step("budget list", "", "echo"),
+    _prepare("budget unset", "--profile echo", "echo"),
     Step("pause", "", "Paused"),
     Step("resume", "", "Resumed"),
     _prepare("create", "'Daily brief' --schedule '0 9 1 1 *'", r"(?P<schedule>s_\w+)"),
@@ -82,6 +87,10 @@ WHOLE_BOARD = [
 
 # These read all that is open, or all that is stored.
 SURVEYS = [
+    Step("list", "", r"t_\w+"),
+    Step("search", "export", r"t_\w+", label="The first `search`, which builds its index"),
+    Step("search", "export", r"t_\w+", label="`search` for a word in every task"),
+    Step("usage", "", "coder"),
     Step("graph", "", r"t_\w+"),
     Step("diagnostics", "", r"t_\w+"),
     Step("doctor", "", "default"),
@@ -103,12 +112,16 @@ HOME = [
     Step("profile show", "spare", "Does nothing"),
     Step("profile list", "", "spare"),
     Step("profile rm", "spare", "spare"),
+    Step("profile install", "ops --lane claude", "Made profile ops"),
+    _prepare("profile rm", "ops", "ops"),
+    Step("profile test", "echo --yes", "echo works"),
+    Step("mcp install", "claude --dry-run", "Would run", label="`mcp install --dry-run`"),
     Step("config set", "failure_limit 7", "7"),
     Step("config get", "failure_limit", "7"),
     Step("config show", "", r"failure_limit\W+7"),
     Step("config unset", "failure_limit", "failure_limit"),
     Step("completion", "bash", "complete "),
-    Step("service install", "--dry-run", "serve", form=" --dry-run"),
+    Step("service install", "--dry-run", "serve", label="`service install --dry-run`"),
     Step("service uninstall", "", "No service is installed"),
 ]
 

@@ -71,4 +71,5 @@ def data(arena: Arena) -> Iterator[report.Result]:
 
 def _compare(tour: list[Step], boards: list[Toured], rounds: int, limit: float | None) -> Iterator[report.Result]:
     for step, medians in measure(tour, boards, rounds).items():
-        yield report.growth(f"`{step.verb}{step.form}`, {LARGE:,} against {SMALL} tasks", *medians, limit=limit)
+        label = step.label or f"`{step.verb}`"
+        yield report.growth(f"{label}, {LARGE:,} against {SMALL} tasks", *medians, limit=limit)
