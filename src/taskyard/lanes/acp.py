@@ -21,6 +21,8 @@ _RATE_LIMIT_CODES = (-32003, -32004, 429, 529)
 class AcpLane(AgentLane):
     """It enforces no narrow access, since an agent need not ask before it acts."""
 
+    server_name = SERVER_NAME
+
     def take_turn(self, turn: Turn, observer: Observer) -> TurnEnd:
         from taskyard.lanes.acp_client import Client
 

@@ -17,7 +17,7 @@ from taskyard import __version__
 from taskyard.lanes import acp_process
 from taskyard.lanes.acp import AcpLane
 from taskyard.lanes.acp_updates import Updates
-from taskyard.lanes.agent import SERVER_NAME, Observer, Turn, TurnEnd
+from taskyard.lanes.agent import Observer, Turn, TurnEnd
 from taskyard.model.errors import Refused
 from taskyard.model.records import JsonObject
 
@@ -106,7 +106,7 @@ class Client:
         abilities = hello.get("agentCapabilities") or {}
         self.can_load = bool(abilities.get("loadSession"))
         variables = [{"name": name, "value": value} for name, value in self.lane.server_variables(self.turn).items()]
-        server = {"name": SERVER_NAME, "command": self.turn.server.command, "args": [], "env": variables}
+        server = {"name": self.lane.server_name, "command": self.turn.server.command, "args": [], "env": variables}
         place: JsonObject = {"cwd": os.getcwd(), "mcpServers": [server]}
         if (abilities.get("sessionCapabilities") or {}).get("additionalDirectories") is not None:
             place["additionalDirectories"] = [str(path) for path in self.turn.readable if path.is_dir()]
