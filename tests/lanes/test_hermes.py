@@ -41,7 +41,7 @@ def test_a_hermes_profile_with_another_model_has_our_board_and_not_its_own(yard,
 
     request = script.requests[0]
     assert (request.model, request.credential) == ("other", "dummy-key-of-work")
-    assert "mcp__board__kanban_complete" in request.tools
+    assert "mcp__worker__kanban_complete" in request.tools
     assert [name for name in request.tools if name.startswith("kanban_")] == []
     assert {path: path.read_bytes() for path in theirs} == theirs
     assert (run.outcome, "HTTP 400: No such luck." in run.error) == ("crashed", True)
@@ -58,10 +58,9 @@ def test_a_missing_extra_is_a_failed_start_that_says_how_to_install_it(yard, scr
     assert "pip install 'hermes-agent[acp,mcp]'" in run.error
 
 
-def test_a_server_of_the_users_with_the_same_name_is_a_failed_start(yard, script):
-    script.afterwards = Say("I am no worker.")
+def test_it_works_beside_the_server_that_mcp_install_adds(yard, script):
+    script.add(Call("kanban_complete", {"summary": "Done."}), Say("Finished."))
     server = {"command": str(yard.home / "bin/kanban"), "args": ["mcp"]}
     add_settings(yard.root / "user/.hermes/config.yaml", mcp_servers={"board": server})
-    run = only_run(yard, expect=3)
-    assert (run.outcome, script.requests) == ("spawn_failed", [])
-    assert "server of its own called board" in run.error
+    assert only_run(yard, expect=0).outcome == "completed"
+    assert {"mcp__board__kanban_show", "mcp__worker__kanban_show"} <= set(script.requests[0].tools)

@@ -8,7 +8,7 @@ from taskyard.host.rundir import RunDir
 from taskyard.lanes.acp import AcpLane
 from taskyard.lanes.acp_client import Client
 from taskyard.lanes.acp_updates import Updates
-from taskyard.lanes.agent import SERVER_NAME, Observer, Turn, TurnEnd
+from taskyard.lanes.agent import Observer, Turn, TurnEnd
 from taskyard.lanes.hermes_log import HermesLog
 from taskyard.model.errors import Refused
 from taskyard.model.records import JsonObject
@@ -28,10 +28,10 @@ class HermesClient(Client):
             end = super().run()
         except _ServerNotStarted:
             cause = f"Hermes lacks its mcp extra, so it cannot use the board's tools. {_INSTALL}"
-            if self.log.has_board_server:
+            if self.log.has_mcp:
                 cause = (
-                    f"Hermes has an MCP server of its own called {SERVER_NAME}, which hides the run's. Rename that one "
-                    "in its config.yaml, or use a Hermes profile without it: --command 'hermes -p NAME'."
+                    f"Hermes skipped the board's server. If its config.yaml has one called {self.lane.server_name}, "
+                    "rename that one. `kanban log --raw` has Hermes's own log."
                 )
             return TurnEnd("spawn_failed", cause, 1)
         if not self.prompted and _NO_ACP in self.errors:

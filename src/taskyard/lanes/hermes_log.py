@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable
 
-from taskyard.lanes.agent import SERVER_NAME, Observer
+from taskyard.lanes.agent import Observer
 from taskyard.lanes.transcript import Entry
 from taskyard.model.records import Usage
 
@@ -27,7 +27,7 @@ class HermesLog:
         self._request_error: str | None = None
         self.status: int | None = None  # of the last model request, if it failed
         self.error: str | None = None  # why Hermes gave up, if it did
-        self.has_board_server = False
+        self.has_mcp = False
 
     def raw(self, line: str) -> None:
         # As an event, the log stays out of the readable transcript.
@@ -37,7 +37,7 @@ class HermesLog:
 
     def _read(self, level: str, logger: str, message: str) -> None:
         if logger == "tools.mcp_tool":
-            self.has_board_server |= f"'{SERVER_NAME}'" in message
+            self.has_mcp = True
         elif level == "ERROR" and logger in (_LOOP, "acp_adapter.server"):
             self.error = self._request_error or message
         elif logger != _LOOP:
