@@ -39,7 +39,6 @@ WRITES = {
     "resume_schedule": lambda board, own, other: board.resume_schedule("s_0"),
     "remove_schedule": lambda board, own, other: board.remove_schedule("s_0"),
     "steer": lambda board, own, other: board.steer(own, "text"),
-    "claim_next": lambda board, own, other: board.claim_next("w"),
     "pause": lambda board, own, other: board.pause(),
     "report_usage": lambda board, own, other: board.report_usage(own, input_tokens=1),
     "set_budget": lambda board, own, other: board.set_budget(own, tokens=1),

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from taskyard.board import reasons
+from taskyard.board import remedies
 from taskyard.cli import parsing
 from tests.support.yard import eventually
 
@@ -17,9 +17,9 @@ def test_the_inbox_gives_a_command_that_empties_it(yard):
     assert yard.json("inbox") == []
 
 
-@pytest.mark.parametrize("code", reasons._COMMANDS)
+@pytest.mark.parametrize("code", remedies._COMMANDS)
 def test_each_suggested_command_is_one(code):
-    for command in reasons.commands(code, "t_1a2b3c4d", profile="w"):
+    for command in remedies.commands(code, "t_1a2b3c4d", profile="w"):
         verb, _ = parsing.parse(shlex.split(command)[1:])
         assert verb.run.__name__ not in ("archive", "cancel")
 

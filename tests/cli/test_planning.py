@@ -33,6 +33,8 @@ def test_racing_applies_create_each_task_once(yard):
 def test_a_swarm_runs_to_its_end(yard):
     yard.profile("scout", 'echo "found by $KANBAN_TASK"')
     yard.profile("relay", 'grep "^found by"')
+    (skill := yard.home / "skills/search").mkdir(parents=True)
+    (skill / "SKILL.md").write_text("---\nname: search\ndescription: Look things up.\n---\nLook twice.\n")
     words = ("swarm", "Goal", "--verifier", "relay", "--synthesizer", "relay")
     assert "at least one worker" in yard(*words, expect=2).stderr
     made = yard.json(*words, "--worker", "scout:One", "--worker", "scout:Two:search")

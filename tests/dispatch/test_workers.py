@@ -179,3 +179,12 @@ def test_a_broken_edit_is_reported_while_the_last_good_version_stays_in_force(ya
     yard.board.home.profiles.file("w").write_text("command: true\nfinish: exit-code\n")
     yard.board.unblock(task.id)
     yard.until(task, "done")
+
+
+@pytest.mark.slow
+def test_a_worker_cannot_get_a_clients_tools_by_dropping_its_variables(yard):
+    yard.profile("w", 'env -i PATH="$PATH" KANBAN_HOME="$KANBAN_HOME" kanban mcp < /dev/null; echo "exit $?"')
+    task = yard.board.create("task", assignee="w")
+    yard("run")
+    assert yard.board.runs(task.id)[0].summary.endswith("its run's tools. Nothing needs to be done.\nexit 1")
+    yard("mcp")

@@ -1,7 +1,7 @@
 import apsw
 import pytest
 
-from taskyard import Board, StorageError
+from taskyard import Board, Run, StorageError
 from taskyard.store import schema
 from tests.support.kernel import in_processes, sql
 
@@ -150,8 +150,7 @@ class TestMigrations:
         "UPDATE tasks SET status = 'lost', current_run_id = NULL",
         "UPDATE runs SET active = 0",
         "UPDATE runs SET outcome = 'crashed'",
-        "INSERT INTO runs (id, task_id, started_ms, active, reviewing, shared, created_count) "
-        "SELECT 9, id, 0, 1, 0, 0, 0 FROM tasks",
+        f"INSERT INTO runs ({', '.join(Run._fields)}) SELECT 9, {', '.join(Run._fields[1:])} FROM runs",
         "INSERT INTO links SELECT id, 't_nowhere' FROM tasks",
     ],
 )

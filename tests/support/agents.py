@@ -13,14 +13,10 @@ DUMMY_KEY = "sk-ant-dummy-0123456789"
 
 
 def claude_program():
-    # npm's versions differ on whether a package's install script may run, so it is run by name.
-    def commands(folder):
-        package = "@anthropic-ai/claude-code"
-        flags = ["--prefix", folder, "--ignore-scripts", "--include=optional", "--no-audit", "--no-fund"]
-        yield ["npm", "install", *flags, f"{package}@{CLAUDE_VERSION}"]
-        yield ["node", folder / "node_modules" / package / "install.cjs"]
-
-    return programs.installed(f"claude-code-{CLAUDE_VERSION}", commands, needs="npm") / "node_modules/.bin/claude"
+    return (
+        programs.from_npm("claude-code", "@anthropic-ai/claude-code", CLAUDE_VERSION, "install.cjs")
+        / "node_modules/.bin/claude"
+    )
 
 
 def put_on_path(yard, name, shell_text):

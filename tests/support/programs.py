@@ -42,3 +42,15 @@ def from_the_system(program, package):
             for words in (["update"], ["install", "--yes", "--no-install-recommends", package]):
                 subprocess.run(["apt-get", *words], stdin=subprocess.DEVNULL, capture_output=True)
     return shutil.which(program, path=os.defpath) or unavailable(f"Install {package} with your package manager.")
+
+
+def from_npm(name, package, version, script=None):
+    """npm's versions differ on whether a package's install script may run, so one that is needed is run by name."""
+
+    def commands(folder):
+        flags = ["--prefix", folder, "--ignore-scripts", "--include=optional", "--no-audit", "--no-fund"]
+        yield ["npm", "install", *flags, f"{package}@{version}"]
+        if script:
+            yield ["node", folder / "node_modules" / package / script]
+
+    return installed(f"{name}-{version}", commands, needs="npm")

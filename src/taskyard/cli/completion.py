@@ -70,7 +70,9 @@ def _tree() -> ArgumentParser:
         family, _, word = name.rpartition(" ")
         if family not in families:
             members = [each.partition(" ")[2] for each in verbs.MODULES if each.startswith(f"{family} ")]
-            families[family] = families[""].add_parser(family, help=", ".join(members)).add_subparsers()
+            # `mcp` is a verb as well as a family.
+            parent = families[""].choices.get(family) or families[""].add_parser(family, help=", ".join(members))
+            families[family] = parent.add_subparsers()
         loaded = verbs.load(name)
         aliases = [alias.rpartition(" ")[2] for alias, meant in verbs.ALIASES.items() if meant == name]
         parser = families[family].add_parser(word, aliases=aliases, help=loaded.description.splitlines()[0])

@@ -9,7 +9,7 @@ from taskyard.cli import inputs
 from taskyard.cli.verbs import OWN_TASK, Call, arg, flag, verb
 from taskyard.model import values
 from taskyard.model.actors import Actor
-from taskyard.model.errors import InvalidInput
+from taskyard.model.errors import Forbidden, InvalidInput
 
 SUMMARY = arg("--summary", metavar="TEXT", help="the hand-off for later tasks; - reads standard input")
 METADATA = arg("--metadata", metavar="JSON", help="a JSON object of facts for programs; - reads standard input")
@@ -102,10 +102,14 @@ def mcp(call: Call, options: Namespace) -> None:
 
     In a run they are the worker's tools. Outside one, the agent may read, create, link, comment and unblock.
     """
+    from taskyard.host import processes
     from taskyard.mcp.server import serve_stdio
 
     board = call.board
     board.cursor()  # An unusable board fails the start, where the agent reports it.
-    serve_stdio(
-        board if board.actor.kind == "run" else board.acting_as(Actor.client(values.label(options.name, "name")))
-    )
+    if board.actor.kind != "run":
+        # A worker's agent may also load the user's own server, without the run's variables and so without its limits.
+        if any(each.startswith(f"{board.home.boards}/") for each in processes.inherited("KANBAN_WORKSPACES_ROOT")):
+            raise Forbidden("This agent is a worker, so it gets only its run's tools. Nothing needs to be done.")
+        board = board.acting_as(Actor.client(values.label(options.name, "name")))
+    serve_stdio(board)

@@ -165,7 +165,8 @@ class Attendant:
 
     def denied(self, request: str) -> None:
         self.entry(Entry("note", f"Refused, as beyond the profile's access: {request}"))
-        self.board.report_denial(_storable(request))
+        with suppress(TaskyardError):  # The transcript has it, and the refusal stands either way.
+            self.board.report_denial(_storable(request))
 
     def on_interrupt(self, interrupt: Callable[[], None]) -> None:
         self.interrupt = interrupt

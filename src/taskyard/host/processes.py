@@ -44,12 +44,29 @@ def descendants(roots: set[int]) -> set[int]:
 
 def carrying(name: str, value: str) -> set[int]:
     """The live processes that were started with this variable."""
+    return {pid for pid in _parents() if _variable(pid, name) == value}
+
+
+def inherited(name: str) -> set[str]:
+    """The values that this variable has in this process's ancestors, even if one of them did not pass it on."""
+    parents, line, pid = _parents(), set(), os.getppid()
+    while pid and pid not in line:
+        line.add(pid)
+        pid = parents.get(pid, 0)
+    return {value for pid in line if (value := _variable(pid, name)) is not None}
+
+
+def _variable(pid: int, name: str) -> str | None:
     if LINUX:
-        entry = os.fsencode(f"{name}={value}")
-        return {pid for pid in _pids() if entry in _read(f"/proc/{pid}/environ").split(b"\0")}
+        prefix = os.fsencode(f"{name}=")
+        found = [each for each in _read(f"/proc/{pid}/environ").split(b"\0") if each.startswith(prefix)]
+        return os.fsdecode(found[0][len(prefix) :]) if found else None
     import psutil
 
-    return {each.pid for each in psutil.process_iter(["environ"]) if (each.info["environ"] or {}).get(name) == value}
+    try:
+        return psutil.Process(pid).environ().get(name)
+    except psutil.Error:
+        return None
 
 
 def is_running(pid: int) -> bool:

@@ -4,6 +4,7 @@ Messages stay plain JSON, because the library's models drop fields that agents s
 """
 
 import asyncio
+import copy
 import json
 import os
 from collections import deque
@@ -33,6 +34,7 @@ class Client:
         self.updates = Updates(lane, turn, observer)
         self.session = turn.session
         self.can_load = self.prompted = False
+        self.chunks: list[JsonObject] = []
         self.errors: deque[str] = deque(maxlen=20)
         self.interrupted = asyncio.Event()
 
@@ -135,13 +137,26 @@ class Client:
         is_update = message.get("method") == "session/update"
         if event.direction is StreamDirection.OUTGOING or (is_update and not self.prompted):
             return  # Loading a conversation replays it.
-        self.observer.raw(json.dumps(message, ensure_ascii=False))
+        self._log(message)
         match message:
             case {"params": {"sessionId": str(session), "update": dict(update)}} if session == self.session:
                 self.updates.read(update)
                 # Until the model has answered, the conversation may not hold the task, and is not worth continuing.
                 if self.can_load and self.updates.model_spoke:
                     self.observer.session(session)
+
+    def _log(self, message: JsonObject) -> None:
+        """Consecutive chunks of text become one line, because a secret that is split between two could not be masked."""
+        kind, text = _chunk(message)
+        if self.chunks and kind != _chunk(self.chunks[0])[0]:
+            joined = copy.deepcopy(self.chunks[0])
+            joined["params"]["update"]["content"]["text"] = "".join(_chunk(each)[1] for each in self.chunks)
+            self.observer.raw(json.dumps(joined, ensure_ascii=False))
+            self.chunks = []
+        if kind:
+            self.chunks.append(message)
+        else:
+            self.observer.raw(json.dumps(message, ensure_ascii=False))
 
     async def _answer(self, method: str, params: Any, is_notification: bool) -> JsonObject | None:
         if is_notification:
@@ -164,6 +179,13 @@ class Client:
     def _hear_error(self, line: str) -> None:
         self.observer.raw(line)
         self.errors.append(line[-1000:])
+
+
+def _chunk(message: JsonObject) -> tuple[str | None, str]:
+    match message:
+        case {"params": {"update": {"sessionUpdate": str(kind), "content": {"text": str(text)}}}}:
+            return kind, text
+    return None, ""
 
 
 async def _ask(agent: Connection, method: str, **params: object) -> JsonObject:

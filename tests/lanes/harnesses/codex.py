@@ -27,12 +27,8 @@ stream_max_retries = 0
 
 
 def program():
-    def commands(folder):
-        flags = ["--prefix", folder, "--ignore-scripts", "--include=optional", "--no-audit", "--no-fund"]
-        yield ["npm", "install", *flags, f"@openai/codex@{VERSION}"]
-
     # The package's own command is a script for `node`, which the yard's PATH may lack.
-    (binary,) = programs.installed(f"codex-{VERSION}", commands, needs="npm").glob("node_modules/**/vendor/*/bin/codex")
+    (binary,) = programs.from_npm("codex", "@openai/codex", VERSION).glob("node_modules/**/vendor/*/bin/codex")
     return binary
 
 

@@ -18,11 +18,7 @@ SETTINGS = {
 
 
 def program():
-    def commands(folder):
-        flags = ["--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund"]
-        yield ["npm", "install", *flags, f"@google/gemini-cli@{VERSION}"]
-
-    return programs.installed(f"gemini-cli-{VERSION}", commands, needs="npm") / "node_modules/.bin/gemini"
+    return programs.from_npm("gemini-cli", "@google/gemini-cli", VERSION) / "node_modules/.bin/gemini"
 
 
 def users_folder(yard):

@@ -11,12 +11,7 @@ AT_ONCE = {"retry-after-ms": 1}  # No setting cuts its retries.
 
 
 def program():
-    def commands(folder):
-        flags = ["--prefix", folder, "--ignore-scripts", "--include=optional", "--no-audit", "--no-fund"]
-        yield ["npm", "install", *flags, f"opencode-ai@{VERSION}"]
-        yield ["node", folder / "node_modules/opencode-ai/postinstall.mjs"]
-
-    return programs.installed(f"opencode-{VERSION}", commands, needs="npm") / "node_modules/.bin/opencode"
+    return programs.from_npm("opencode", "opencode-ai", VERSION, "postinstall.mjs") / "node_modules/.bin/opencode"
 
 
 def config_file(yard):
