@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# More workers than cores, since many tests wait for a process or a deadline.
+PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
 # Start-up time is part of the product, so the tests and the benchmark need cached bytecode.
@@ -11,10 +13,10 @@ demo: .venv/.runtime
 	@$(BIN)/kanban demo
 
 test: lint
-	$(BIN)/pytest -n 3
+	$(PYTEST)
 
 test-fast: .venv/.dev
-	$(BIN)/pytest -n 3 -m "not slow"
+	$(PYTEST) -m "not slow"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -55,8 +55,9 @@ def test_an_unreachable_board_stalls_neither_dispatch_nor_claims_and_is_taken_up
     yard.board.on("pg").create("before", assignee="w")
     server = yard.serve()
     until_done(yard.board.on("pg"), 1)
+    eventually(lambda: not yard.board.on("pg").list()[0].needs_cleanup)  # A cut in mid-write takes longer to notice.
     with getattr(postgres, outage)():
-        eventually(lambda: "Board pg: Cannot connect" in server.output())
+        eventually(lambda: "Board pg: Cannot connect" in server.output(), timeout=60)
         began, parents = time.monotonic(), []
         for _ in range(3):
             parents = [(last := yard.board.create("hop", assignee="w", parents=parents)).id]

@@ -111,6 +111,7 @@ def test_a_new_conversation_gets_the_rules_and_the_server_and_its_chunks_are_joi
     assert agent.heard("session/prompt")[0]["prompt"] == [{"type": "text", "text": "The rules.\n\nThe task."}]
     assert agent.heard("session/new")[0]["mcpServers"][0]["env"] == [{"name": "MY_TOKEN", "value": "hush-hush"}]
     assert "hush-hush" not in "".join(agent.lines)
+    assert any('"text": "Let me look."' in line for line in agent.lines), "so that a split secret can be masked"
 
 
 def test_a_loaded_conversation_is_neither_replayed_nor_counted_again(agent):

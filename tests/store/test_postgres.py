@@ -254,3 +254,18 @@ def test_a_migration_is_applied_once_or_not_at_all(postgres, remote, yard, monke
     assert postgres.sql("SELECT version FROM taskyard_pg.board") == [(len(schema.MIGRATIONS) + 1,)]
     with pytest.raises(StorageError, match="Upgrade"):
         remote.list()
+
+
+@pytest.mark.slow
+def test_a_server_that_freezes_within_a_transaction_is_given_up_on(yard, postgres, monkeypatch):
+    monkeypatch.setattr("taskyard.store.postgres._SILENT_READ_SECONDS", 0.3)
+    yard.board.create_board("pg", database=postgres.url)
+    board = yard.board.on("pg")
+
+    def read_through_a_freeze():
+        with board._read() as tx, postgres.frozen():
+            tx.rows("SELECT 1 FROM board")
+
+    with pytest.raises(StorageError, match=r"was lost: no answer in 0\.3 s"):
+        read_through_a_freeze()
+    assert board.create("after").status == "ready"

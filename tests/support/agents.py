@@ -32,7 +32,7 @@ def scripted(yard, program, wire):
     """Give the running model server, with `program` on the yard's PATH."""
     with network.loopback_only() as (listener, enter), ModelServer(listener, wire, Script()) as server:
         put_on_path(yard, program.name, f'exec {shlex.join([*enter, str(program)])} "$@"')
-        (yard.root / "tmp").mkdir()
+        (yard.root / "tmp").mkdir(exist_ok=True)
         # The server refuses to be a proxy, which keeps the agent at home where there is no namespace.
         yard.env |= {"TMPDIR": str(yard.root / "tmp"), "HTTPS_PROXY": server.url, "NO_PROXY": "127.0.0.1"}
         yield server

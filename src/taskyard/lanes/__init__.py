@@ -29,6 +29,7 @@ def names() -> list[str]:
     return list(_BUILT_IN | _installed())
 
 
+@cache
 def _installed() -> dict[str, str]:
     from importlib.metadata import entry_points
 

@@ -146,8 +146,8 @@ class Client:
                     self.observer.session(session)
 
     def _log(self, message: JsonObject) -> None:
-        """Consecutive chunks of text become one line, because a secret that is split between two could not be masked."""
-        kind, text = _chunk(message)
+        """Chunks of text become one line, because a secret that is split between two could not be masked."""
+        kind, _ = _chunk(message)
         if self.chunks and kind != _chunk(self.chunks[0])[0]:
             joined = copy.deepcopy(self.chunks[0])
             joined["params"]["update"]["content"]["text"] = "".join(_chunk(each)[1] for each in self.chunks)

@@ -20,6 +20,8 @@ from taskyard.lanes.transcript import Entry
 from taskyard.model.errors import Refused
 from taskyard.model.records import JsonObject, Usage
 
+# The sandbox mounts over these, and leaves the empty folders that it made for that if it is interrupted.
+_PROTECTED = (".git", ".codex", ".agents")
 _NEVER_ASK = '--config=approval_policy="never"'
 
 

@@ -2,13 +2,16 @@
 
 import re
 import select
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import lru_cache
 from itertools import count
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg import errors, pq
+from psycopg.abc import PQGen
 from psycopg.adapt import AdaptersMap, Buffer, Dumper, Loader
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.sql import Identifier
@@ -18,7 +21,10 @@ from taskyard.store import schema
 from taskyard.store.address import BAD_URL, Address
 from taskyard.store.database import BUSY_SECONDS, Clock, Database, Row
 
+Result = TypeVar("Result")
+
 _ANSWER_SECONDS = 2  # for a BEGIN, which waits for no lock
+_SILENT_READ_SECONDS = 20  # nor does a read; a write may wait BUSY_SECONDS
 _IDLE_SECONDS = 30  # Less than BUSY_SECONDS, so those who wait behind a frozen writer get their turn.
 # The URL may set these otherwise. They bound the wait for a server that has dropped off the network.
 _DEFAULTS: dict[str, str | int | None] = {
@@ -73,6 +79,30 @@ def _numbered(sql: str) -> str:
     return re.sub(r"'[^']*'|\?", lambda found: f"${next(numbers)}" if found[0] == "?" else found[0], sql)
 
 
+class _Connection(psycopg.Connection[Row]):
+    """Gives up on a server that goes silent in a transaction. Its host still answers, so no socket option would."""
+
+    silent_seconds: float = BUSY_SECONDS
+
+    def wait(self, gen: PQGen[Result], *args: Any, **options: Any) -> Result:
+        return super().wait(self._watched(gen), *args, **options)
+
+    def _watched(self, steps: PQGen[Result]) -> PQGen[Result]:
+        heard = time.monotonic()
+        try:
+            state = next(steps)
+            while True:
+                if ready := (yield state):
+                    heard = time.monotonic()
+                elif time.monotonic() - heard > self.silent_seconds:
+                    self.pgconn.finish()
+                    raise psycopg.OperationalError(f"no answer in {self.silent_seconds} s")
+                state = steps.send(ready)
+        except StopIteration as done:
+            result: Result = done.value
+            return result
+
+
 class PostgresDatabase(Database):
     """It connects when a transaction needs it to, and tells `on_connect` whether that worked."""
 
@@ -89,7 +119,7 @@ class PostgresDatabase(Database):
         self._schema = address.schema
         self._quoted_schema = Identifier(address.schema).as_string()
         self._on_connect = on_connect
-        self._connection: psycopg.Connection[Row] | None = None
+        self._connection: _Connection | None = None
 
     def create(self) -> None:
         """Make the schema and its tables, all at once or not at all."""
@@ -126,6 +156,7 @@ class PostgresDatabase(Database):
 
     def begin(self, *, write: bool) -> None:
         self._start(_BEGIN_WRITE if write else _BEGIN_READ)
+        self._live().silent_seconds = BUSY_SECONDS + _ANSWER_SECONDS if write else _SILENT_READ_SECONDS
         if write:
             self.run("SELECT 1 FROM board FOR UPDATE")
 
@@ -139,7 +170,7 @@ class PostgresDatabase(Database):
             except psycopg.OperationalError:
                 self.close()  # Lost since its last use. Nothing was under way, so it is safe to start again.
         try:
-            self._connection = psycopg.connect(
+            self._connection = _Connection.connect(
                 self._conninfo, autocommit=True, context=_ADAPTERS, cursor_factory=psycopg.RawCursor
             )
             self._send_promptly(script)
@@ -215,7 +246,7 @@ class PostgresDatabase(Database):
         idle = (pq.TransactionStatus.IDLE, pq.TransactionStatus.UNKNOWN)
         return self._connection is not None and self._connection.pgconn.transaction_status not in idle
 
-    def _live(self) -> psycopg.Connection[Row]:
+    def _live(self) -> _Connection:
         if self._connection is None:
             raise psycopg.OperationalError("the connection is closed")
         return self._connection
