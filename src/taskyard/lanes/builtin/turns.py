@@ -15,6 +15,7 @@ from taskyard.lanes.builtin import options, servers, terminal, tools
 from taskyard.lanes.builtin.conversation import Conversation
 from taskyard.lanes.builtin.loop import TURN_REQUESTS, Agent, OutOfRequests
 from taskyard.lanes.builtin.workspace import Files
+from taskyard.lanes.transcript import Entry
 from taskyard.model.errors import InvalidInput
 
 _MEMORY_TOOL = "kanban_remember"
@@ -30,6 +31,7 @@ def take(turn: Turn, observer: Observer, interrupted: threading.Event) -> TurnEn
         conversation.resume()
     conversation.tell(turn.prompt)
     observer.session(session)
+    observer.entry(Entry("note", f"The builtin agent started with {turn.model}"))
     end = TurnEnd()
 
     async def work() -> None:
