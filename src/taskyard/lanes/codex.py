@@ -96,7 +96,13 @@ class CodexLane(AgentLane):
         # With OpenAI as its provider, Codex reads only its own variable. That one overrides a login.
         key = os.environ.get("OPENAI_API_KEY")
         needs_key = not (os.environ.get("CODEX_API_KEY") or self.has_login(os.environ))
-        return _Reader(turn, observer).run(argv, {"CODEX_API_KEY": key} if key and needs_key else None)
+        absent = [name for name in _PROTECTED if not os.path.lexists(name)]
+        try:
+            return _Reader(turn, observer).run(argv, {"CODEX_API_KEY": key} if key and needs_key else None)
+        finally:
+            for name in absent:
+                with suppress(OSError):
+                    os.rmdir(name)
 
     def has_login(self, environ: Mapping[str, str]) -> bool:
         home = _home(environ)
