@@ -5,7 +5,7 @@ The bytes are on disk and synced before their row commits, so a row never lacks 
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -66,13 +66,13 @@ class Attaching(Session):
     def attachment_json(self, attachment: Attachment) -> JsonObject:
         return views.attachment(attachment, self.dir.attachment(attachment))
 
-    @contextmanager
-    def _artifacts(self, task_id: str | None, names: Iterable[str]) -> Iterator[list[Copied]]:
+    def _artifacts(self, task_id: str | None, names: Iterable[str]) -> AbstractContextManager[list[Copied]]:
         """Copies of a hand-off's declared files. A relative name is looked for in the workspace."""
         declared = [values.label(name, "artifact", 4096) for name in values.sequence(names, "artifacts", _ARTIFACTS)]
-        if not declared:
-            yield []
-            return
+        return self._copies(task_id, declared) if declared else nullcontext([])
+
+    @contextmanager
+    def _copies(self, task_id: str | None, declared: list[str]) -> Iterator[list[Copied]]:
         task = self._task_for_upload(task_id, "work")
         sources = dict.fromkeys(Path(self.workspace(task), os.path.expanduser(name)) for name in declared)
         for source in sources:

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import wraps
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import cache, wraps
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Self, TypeVar
 
 from taskyard.board.databases import Databases
@@ -124,23 +124,24 @@ class Session:
     def _read(self) -> AbstractContextManager[Tx]:
         return self._databases.get(self.slug).transaction(write=False)
 
-    @contextmanager
-    def _write(self, action: Action, doing: str) -> Iterator[Tx]:
+    def _write(self, action: Action, doing: str) -> AbstractContextManager[Tx]:
         """The one way to change a board, so no operation can leave out the permission or the fence."""
-        with self._databases.get(self.slug).transaction(write=True) as tx:
+
+        def admit(tx: Tx) -> None:
             if self.actor.kind == "run":
                 self._own_run(tx)
             self.permit(action, doing)
-            yield tx
+
+        return self._databases.get(self.slug).transaction(write=True, opened=admit, committed=self._announce)
+
+    def _announce(self, tx: Tx) -> None:
         for run in tx.ended_runs:
             self._dismiss(run)
         if tx.changed:
             self.home.announce_change()
 
     def _admission(self, tx: Tx) -> "Admission":
-        from taskyard.board.admission import Admission  # The frequent verbs need neither it nor the settings.
-
-        return Admission(tx, self._databases, self.slug)
+        return _admission_class()(tx, self._databases, self.slug)
 
     def _dismiss(self, run: Run) -> None:
         """Tell an ended run's keeper. This needs no dispatcher, and one that is running repeats it."""
@@ -201,6 +202,13 @@ class Session:
         if given not in (None, self.actor.name):
             self.permit("manage", f"set the {what}")
         return given or self.actor.name
+
+
+@cache
+def _admission_class() -> "type[Admission]":
+    from taskyard.board.admission import Admission  # The frequent verbs need neither it nor the settings.
+
+    return Admission
 
 
 def repeatable(

@@ -64,6 +64,7 @@ class Home:
         self.pass_lock = self.path / "locks" / "pass"
         self.serve_lock = self.path / "locks" / "serve"
         self.doorbells = f"{self.path}/doorbells"
+        self._ringer = doorbell.Ringer(self.doorbells)
         if not os.path.isdir(self.doorbells):
             self._create()
 
@@ -82,7 +83,7 @@ class Home:
 
     def announce_change(self) -> None:
         """Wake the dispatchers, and whoever follows a board."""
-        doorbell.ring(self.doorbells)
+        self._ringer.ring()
 
     def board_dir(self, slug: str) -> BoardDir:
         return BoardDir(self.boards / values.slug(slug, "board name"))

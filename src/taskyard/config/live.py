@@ -13,6 +13,7 @@ Value = TypeVar("Value")
 class LiveFile(Generic[Value]):
     def __init__(self, path: Path, read: Callable[[Path], Value], *, missing: Value) -> None:
         self._path = path
+        self._name = str(path)
         self._read = read
         self._missing = missing
         self._stamp: tuple[int, int, int] | None = None
@@ -22,11 +23,11 @@ class LiveFile(Generic[Value]):
     def get(self) -> Value:
         """Raises `BadFile` only if this process has never seen a good version."""
         try:
-            found = os.stat(self._path)
-        except FileNotFoundError:
-            if os.path.lexists(self._path):  # Its target is away; that must not bring back the defaults.
-                self._stamp, self.problem = None, f"{self._path} is a link to a file that does not exist."
-                return self._last_good()
+            found = os.stat(self._name) if os.access(self._name, os.F_OK, follow_symlinks=False) else None
+        except FileNotFoundError:  # Its target is away; that must not bring back the defaults.
+            self._stamp, self.problem = None, f"{self._path} is a link to a file that does not exist."
+            return self._last_good()
+        if found is None:
             self._stamp, self._good, self.problem = None, [self._missing], None
             return self._missing
         stamp = (found.st_ino, found.st_ctime_ns, found.st_size)

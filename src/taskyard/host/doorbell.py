@@ -3,6 +3,7 @@
 import errno
 import os
 import select
+import time
 
 
 def send(pipe: str, message: bytes) -> bool:
@@ -31,14 +32,34 @@ def listen(pipe: str) -> int:
     return os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
 
 
-def ring(directory: str) -> None:
-    """Wake every listener, and clear away the pipes of dead ones."""
+def ring(directory: str) -> bool:
+    """Wake every listener, and clear away the pipes of dead ones. Tells whether there may be any."""
     try:
-        for name in os.listdir(directory):
+        for name in (names := os.listdir(directory)):
             if not name.startswith(".") and not send(f"{directory}/{name}", b"!"):
                 os.unlink(f"{directory}/{name}")
     except OSError:
-        pass  # The caller's work is committed, and listeners also look for themselves.
+        return True  # The caller's work is committed, and listeners also look for themselves.
+    return bool(names)
+
+
+class Ringer:
+    """For a process that rings after every write. While nobody listens, one `stat` takes the place of a listing."""
+
+    _SETTLED_NS = 50_000_000  # A directory's time moves in ticks, so a recent one could hide a further change.
+
+    def __init__(self, directory: str) -> None:
+        self._directory = directory
+        self._empty_as_of: int | None = None
+
+    def ring(self) -> None:
+        try:
+            changed = os.stat(self._directory).st_mtime_ns
+        except OSError:
+            return
+        if changed != self._empty_as_of:
+            settled = time.time_ns() - changed > self._SETTLED_NS
+            self._empty_as_of = changed if not ring(self._directory) and settled else None
 
 
 def is_listening(directory: str, *roles: str) -> bool:

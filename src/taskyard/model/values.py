@@ -117,6 +117,8 @@ def boolean(value: object, what: str) -> bool:
 
 def duration(value: object, what: str, least: int = 0) -> int:
     """Whole seconds, from a number of seconds or from text such as `90`, `30m`, `1.5h` or `1h30m`."""
+    if type(value) is int:
+        return integer(value, f"{what} in seconds", least)
     spelled = str(value).strip().lower()
     if re.fullmatch(r"\d{1,12}(\.\d+)?", spelled):
         spelled += "s"
@@ -162,6 +164,8 @@ def sequence(value: object, what: str, most: int) -> list[object]:
         return []
     if isinstance(value, str):
         return [value]
+    if value == ():  # The usual default, and the check below is slow.
+        return []
     if not isinstance(value, Iterable) or isinstance(value, dict):
         raise InvalidInput(f"{what} must be a list, not {shown(value)}.")
     items = list(value)

@@ -13,6 +13,7 @@ from taskyard.model.values import to_json
 from taskyard.store import schema
 
 Row = tuple[Any, ...]
+_Hook = Callable[["Tx"], None] | None
 BUSY_SECONDS = 60  # the longest wait for another writer
 # The last id drawn for each table; `collected` is the newest event that was ever deleted.
 COUNTERS = ("task", "run", "comment", "attachment", "event", "collected")
@@ -74,24 +75,9 @@ class Database(ABC):
         except self.errors as error:
             raise self.explain(error) from error
 
-    @contextmanager
-    def transaction(self, *, write: bool) -> Iterator["Tx"]:
-        with self._turn:
-            try:
-                try:
-                    self.holder = get_ident()
-                    self.begin(write=write)
-                    tx = Tx(self)
-                    yield tx
-                    tx.flush()
-                    self.end(commit=True)
-                except BaseException:
-                    self.end(commit=False)
-                    raise
-            except self.errors as error:
-                raise self.explain(error) from error
-            finally:
-                self.holder = None
+    def transaction(self, *, write: bool, opened: _Hook = None, committed: _Hook = None) -> "_Transaction":
+        """`opened` runs first within it, and may refuse it. `committed` runs after it, and only then."""
+        return _Transaction(self, write, opened, committed)
 
     def migrate(self) -> None:
         """Bring the schema up to date, all at once or not at all."""
@@ -120,6 +106,56 @@ class Database(ABC):
 
     def full(self) -> StorageError:
         return StorageError(f"The disk of {self.name} is full. Nothing was changed; free some space.", code="full")
+
+
+class _Transaction:
+    """A class, because a generator here costs every operation a few per cent."""
+
+    def __init__(self, database: Database, write: bool, opened: _Hook, committed: _Hook) -> None:
+        self._database = database
+        self._write = write
+        self._opened = opened
+        self._committed = committed
+
+    def __enter__(self) -> "Tx":
+        database = self._database
+        database._turn.acquire()
+        try:
+            database.holder = get_ident()
+            database.begin(write=self._write)
+            self._tx = Tx(database)
+            if self._opened:
+                self._opened(self._tx)
+        except BaseException as error:
+            self._abandon(error)
+            raise
+        return self._tx
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if error is not None:
+            return self._abandon(error)
+        try:
+            self._tx.flush()
+            self._database.end(commit=True)
+        except BaseException as failure:
+            self._abandon(failure)
+            raise
+        self._release()
+        return self._committed(self._tx) if self._committed else None
+
+    def _abandon(self, error: BaseException) -> None:
+        database = self._database
+        try:
+            with database.explained():
+                database.end(commit=False)
+            if isinstance(error, database.errors):
+                raise database.explain(error) from error
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        self._database.holder = None
+        self._database._turn.release()
 
 
 class Tx:
@@ -156,7 +192,9 @@ class Tx:
         return self.rows(sql, parameters)
 
     def execute_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
-        if rows:
+        if len(rows) == 1:
+            self.execute(sql, rows[0])
+        elif rows:
             self.changed = True
             self._database.run_many(sql, rows)
 

@@ -22,6 +22,7 @@ class SqliteDatabase(Database):
         flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
         with self.explained():
             self._connection = apsw.Connection(str(path), flags=flags, statementcachesize=256)
+            self._cursor = self._connection.cursor()  # Every statement is read to its end, so one serves them all.
         try:
             self._prepare(create=create)
         except BaseException:
@@ -60,17 +61,17 @@ class SqliteDatabase(Database):
         self.migrate()
 
     def begin(self, *, write: bool) -> None:
-        self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        self._cursor.execute("BEGIN IMMEDIATE" if write else "BEGIN")
 
     def end(self, *, commit: bool) -> None:
         if self._connection.in_transaction:
-            self._connection.execute("COMMIT" if commit else "ROLLBACK")
+            self._cursor.execute("COMMIT" if commit else "ROLLBACK")
 
     def run(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
-        return self._connection.execute(sql, parameters).fetchall()
+        return self._cursor.execute(sql, parameters).fetchall()
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self._connection.executemany(sql, rows)
+        self._cursor.executemany(sql, rows)
 
     def run_migration(self, script: str) -> None:
         self.run(script)

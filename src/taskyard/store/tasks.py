@@ -54,8 +54,9 @@ def insert(tx: Tx, new: Sequence[Task]) -> None:
 
 def update(tx: Tx, task: Task, **changes: Any) -> Task:
     updated = TASKS.update(tx, task, changes)
-    tx.count(task.status, task.assignee, -1)
-    tx.count(updated.status, updated.assignee, +1)
+    if (task.status, task.assignee) != (updated.status, updated.assignee):
+        tx.count(task.status, task.assignee, -1)
+        tx.count(updated.status, updated.assignee, +1)
     return updated
 
 
