@@ -9,6 +9,8 @@ from bench.sides import WORKER, Taskyard
 from taskyard import Board
 from taskyard.cli.verbs import MODULES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def side(tmp_path):
@@ -53,7 +55,6 @@ def test_every_verb_is_timed_or_has_a_reason_not_to_be():
         verbs.check_coverage(MODULES.keys() - {"watch"})
 
 
-@pytest.mark.slow
 def test_every_step_of_the_tours_does_its_work(side):
     board = verbs.Toured(side, verbs.SMALL)
     for tour in (*(tour for tour, _, _ in verbs.TOURS), tours.DATA):
@@ -83,7 +84,6 @@ def test_keepers_are_weighed_while_all_their_workers_run(side):
     assert all(10**6 < size < 10**8 for size in sizes)
 
 
-@pytest.mark.slow
 def test_a_real_agent_is_timed_and_weighed_at_its_first_request(side):
     with agents.claude(side) as crew:
         assert 0 < start.seconds_to_start(crew) < 120

@@ -7,6 +7,8 @@ from taskyard import Actor, Board, Forbidden, InvalidInput, NotFound, Refused
 from taskyard.board import claims
 from tests.support.kernel import add_profiles, start
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def side(yard, store_server):

@@ -11,6 +11,8 @@ from taskyard.board.health import ExaminedBoard
 from taskyard.dispatch import doctor, environment, launch
 from taskyard.dispatch.doctor import install, profiles
 
+pytestmark = pytest.mark.slow
+
 
 def faults(yard, expect, **options):
     """The findings that are not ok, as text for each check."""
@@ -42,7 +44,6 @@ def test_a_sound_home(yard):
     assert faults(yard, 0) == {}
 
 
-@pytest.mark.slow
 def test_a_board_on_postgresql_is_recounted_with_no_file_to_check(yard, postgres):
     postgres.add_board(yard.home)
     yard("create", "task")

@@ -14,6 +14,8 @@ from tests.support.script import Call, Say
 from tests.support.terminal import Terminal
 from tests.support.yard import KANBAN, is_alive
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_templates_are_installed_on_the_only_agent(yard):
     put_on_path(yard, "claude", "exit 1")
@@ -150,7 +152,6 @@ def test_interrupting_the_test_stops_its_worker(yard, temporary):
     assert list(temporary.iterdir()) == []
 
 
-@pytest.mark.slow
 def test_a_real_agents_test_reports_its_usage_and_does_not_wait_out_a_rate_limit(yard):
     with harness(yard) as agent:
         del yard.env["CLAUDE_CODE_MAX_RETRIES"]
@@ -167,7 +168,6 @@ def test_a_real_agents_test_reports_its_usage_and_does_not_wait_out_a_rate_limit
     assert yard.board.pauses() == []
 
 
-@pytest.mark.slow
 def test_claude_code_is_connected_once_and_keeps_its_other_settings(yard):
     settings = yard.root / "user/.claude.json"
     other = {"type": "stdio", "command": "true", "args": [], "env": {}}

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.support.yard import eventually, is_alive
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_reviewer_sees_the_implementers_workspace_and_its_correction_reaches_the_rework(yard):

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.yard import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def until_done(board, count):
     eventually(lambda: board.stats().by_status == {"done": count} and not board.active_runs())
@@ -47,7 +49,6 @@ def test_a_server_takes_up_new_boards_and_lets_go_of_removed_ones(yard, store_se
     assert "warning" not in server.output()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("outage", ["stopped", "frozen"])
 def test_an_unreachable_board_stalls_neither_dispatch_nor_claims_and_is_taken_up_again(yard, postgres, outage):
     yard.profile("w", "true")

@@ -14,6 +14,8 @@ import pytest
 from taskyard.board.databases import create_board
 from tests.support.yard import Yard, eventually, is_alive
 
+pytestmark = pytest.mark.slow
+
 COUNTING = 'echo $KANBAN_TASK >> "$OUT/starts"; echo kept > result.txt; echo see result.txt'
 WAITING = 'echo $$ >> "$OUT/pid"; until [ -e "$OUT/go" ]; do sleep 0.01; done; '
 
@@ -64,7 +66,6 @@ def assert_each_ran_once(yard, tasks):
     assert (os.listdir(yard.board.dir.runs), os.listdir(yard.board.dir.workspaces)) == ([], [])
 
 
-@pytest.mark.slow
 def test_killing_the_dispatcher_at_every_step_loses_nothing_and_repeats_nothing(tmp_path):
     for point in itertools.count(1):
         (root := tmp_path / str(point)).mkdir()
@@ -84,7 +85,6 @@ def test_killing_the_dispatcher_at_every_step_loses_nothing_and_repeats_nothing(
     assert point > 30
 
 
-@pytest.mark.slow
 def test_a_graph_finishes_once_through_kills_at_random_moments(yard):
     draw = random.Random(7)
     yard.profile("w", f"sleep 0.0$(($$ % 9)); {COUNTING}")

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.yard import eventually, is_alive
 
+pytestmark = pytest.mark.slow
+
 
 def run_one(yard, command, *, expect, finish="exit-code", **fields):
     task = yard.board.create("task", assignee=yard.profile("w", command, finish=finish), **fields)
@@ -84,7 +86,6 @@ def test_exit_75_waits_out_the_limit_and_spends_no_retry(yard):
     assert resumed.started_ms - limited.ended_ms >= 1000
 
 
-@pytest.mark.slow
 def test_a_timeout_removes_the_whole_tree_before_the_retry(yard):
     yard.profile(
         "w",
@@ -115,7 +116,6 @@ def test_a_worker_that_prints_for_ever_is_stopped_at_the_default_limit(yard):
     assert yard.outcomes(task) == ["timed_out"]
 
 
-@pytest.mark.slow
 def test_only_a_silent_run_goes_stale(yard):
     yard.settings(dispatch_stale_timeout_seconds=1, dispatch_stale_silence_seconds=3)
     until_the_retry = 'until [ -e "$OUT/retried" ]; do {}; sleep 0.2; done'.format
@@ -151,7 +151,6 @@ def test_a_persons_move_stops_the_worker_with_no_dispatcher_running(yard, verb):
     assert (yard.outcomes(task), yard.board.runs(task.id)[0].exit_code) == (["reclaimed"], -signal.SIGTERM)
 
 
-@pytest.mark.slow
 def test_a_replaced_worker_writes_nothing_and_never_lives_beside_its_successor(yard):
     yard.profile(
         "w",

@@ -12,6 +12,8 @@ from taskyard.store import schema, whole
 from tests.support.keeping import TABLES, as_file, contents, exported
 from tests.support.kernel import sql, start
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def empty(open_board, tmp_path, clock):

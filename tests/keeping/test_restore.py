@@ -15,6 +15,8 @@ from tests.support.keeping import contents, fill
 from tests.support.kernel import sql
 from tests.support.yard import eventually
 
+pytestmark = pytest.mark.slow
+
 DAMAGE = {
     "emptied": lambda path: path.write_bytes(b""),
     "header": lambda path: path.write_bytes(b"garbled header!!" + path.read_bytes()[16:]),
@@ -156,7 +158,6 @@ def test_a_damaged_board_comes_back_and_its_remains_are_kept(yard, damage):
     assert "resync" in yard("watch", "--since", cursor, "--json", expect=1).stderr
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["DROP SCHEMA {} CASCADE", "DROP TABLE {}.comments"])
 def test_a_damaged_schema_is_left_on_the_server_and_a_new_one_takes_over(yard, postgres, damage):
     postgres.add_board(yard.home)
@@ -172,7 +173,6 @@ def test_a_damaged_schema_is_left_on_the_server_and_a_new_one_takes_over(yard, p
     assert not board.dir.database.exists()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("damaged", [False, True])
 def test_a_restore_killed_at_any_step_loses_nothing_and_can_be_repeated(yard, damaged):
     yard("create", "backed up")
@@ -210,7 +210,6 @@ def test_a_restore_killed_at_any_step_loses_nothing_and_can_be_repeated(yard, da
     assert step == (4 if damaged else 2)
 
 
-@pytest.mark.slow
 def test_five_restores_at_once_beside_serve_keep_one_copy_of_the_damage(yard):
     yard.profile("w", "echo ok")
     yard("create", "backed up")
@@ -235,7 +234,6 @@ def test_five_restores_at_once_beside_serve_keep_one_copy_of_the_damage(yard):
     assert sql(yard.board, "PRAGMA integrity_check") == [("ok",)]
 
 
-@pytest.mark.slow
 def test_a_live_worker_holds_off_a_restore_even_of_a_damaged_board(yard):
     yard.profile("w", "echo $$ > $OUT/pid; exec sleep 60")
     yard("create", "long", "--assignee", "w")
@@ -247,7 +245,6 @@ def test_a_live_worker_holds_off_a_restore_even_of_a_damaged_board(yard):
     assert "live worker" in yard("restore", backup, expect=1).stderr
 
 
-@pytest.mark.slow
 def test_eight_writers_lose_nothing_while_backups_and_integrity_checks_repeat(yard):
     board = yard.board
     source = """

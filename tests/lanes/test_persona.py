@@ -9,6 +9,8 @@ from taskyard.lanes import persona
 from tests.lanes.harnesses.claude import harness
 from tests.support.script import Call, Say
 
+pytestmark = pytest.mark.slow
+
 FINISH = (Call("kanban_complete", {"summary": "Done."}), Say("Finished."))
 
 
@@ -147,7 +149,6 @@ def test_access_that_a_lane_cannot_enforce_is_marked_everywhere(yard):
     assert mark in yard("profile", "edit", "w", "--lane", "command").stderr
 
 
-@pytest.mark.slow
 def test_soul_a_pinned_skill_and_one_tenants_memory_reach_the_model(yard):
     with harness(yard) as agent:
         yard("profile", "create", "w", *agent.flags, "--soul", "-", input="You answer in haiku.")
@@ -167,7 +168,6 @@ def test_soul_a_pinned_skill_and_one_tenants_memory_reach_the_model(yard):
     assert not any("Globex" in request.system + request.prompt for request in agent.script.requests)
 
 
-@pytest.mark.slow
 def test_the_orchestrator_can_route_work_and_cannot_do_it(yard):
     with harness(yard) as agent:
         yard("profile", "install", "orchestrator", *agent.flags)
