@@ -169,3 +169,10 @@ def test_a_full_disk_an_old_sqlite_and_a_command_that_cannot_be_run(yard, monkey
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
     monkeypatch.setattr(install, "SQLITE_VERSION", "3.9.0")
     assert [each.check for each in doctor.examine() if each.status == "problem"] == ["sqlite", "disk", "command"]
+
+
+def test_a_builtin_profile_with_no_key_and_no_server_is_not_called_ready(yard):
+    yard("profile", "create", "hosted", "--lane", "builtin", "--model", "openai:any")
+    assert "is passed no API key" in yard("doctor").stdout
+    yard("profile", "edit", "hosted", "--env", "OPENAI_API_KEY=dummy")
+    assert "Ready, on the builtin lane" in yard("doctor").stdout

@@ -90,7 +90,9 @@ def gc(call: Call, options: Namespace) -> int:
 
 
 def _amounts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}{'s' * (count != 1)}" for name, count in counts.items() if count) or "nothing"
+    plurals = {name: "tallies" if name == "tally" else f"{name}s" for name in counts}
+    amounts = (f"{count:,} {name if count == 1 else plurals[name]}" for name, count in counts.items() if count)
+    return ", ".join(amounts) or "nothing"
 
 
 def _report(call: Call, done: Transfer, did: str) -> None:

@@ -48,6 +48,9 @@ def _faults(home: Home, profile: Profile, lane: Lane) -> Iterator[Finding]:
         if (lane.api_keys or lane.login_tokens) and not _can_sign_in(profile, lane, env, own):
             next_step = f"Run `{lane.program}` once to log in, or put {' or '.join(lane.api_keys)} in {dotenv}."
             yield Finding(check, "warning", "No login was found, and it is passed no API key.", next_step)
+    elif lane.api_keys and not (profile.base_url or own or profile.pass_env):
+        next_step = f"Put its provider's key, such as {lane.api_keys[0]}, in {dotenv}."
+        yield Finding(check, "warning", "It names no server and is passed no API key.", next_step)
     elif unknown := _unknown_first_word(profile.command or "", path):
         yield Finding(check, "problem", f"{unknown} is not on PATH.", install)
     if unset := [name for name in profile.pass_env if name not in env]:
