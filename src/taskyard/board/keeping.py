@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
@@ -136,8 +136,12 @@ class Keeping(Session):
     def _open_copy(self, path: Path) -> IO[bytes]:
         try:
             # Closing a database that was opened as a plain file would drop this process's locks on it.
-            if any(path.samefile(database) for database in self.home.boards.glob("*/kanban.db*")):
-                raise BadFile(f"{path} is a board's database. Give a file from `kanban backup` or `kanban export`.")
+            for database in self.home.boards.glob("*/kanban.db*"):
+                with suppress(FileNotFoundError):  # Write-ahead logs come and go.
+                    if path.samefile(database):
+                        raise BadFile(
+                            f"{path} is a board's database. Give a file from `kanban backup` or `kanban export`."
+                        )
             return path.open("rb")
         except OSError as error:
             raise NotFound(f"Cannot read {path}: {error.strerror}. Check the path.") from None
