@@ -134,14 +134,14 @@ class Keeping(Session):
             yield stack.enter_context(staged(self.home, self._databases._clock or Clock(), file, name, limited=limited))
 
     def _open_copy(self, path: Path) -> IO[bytes]:
+        from glob import glob  # Unlike `Path.glob`, it passes over a folder that another process is removing.
+
+        # Closing a database that was opened as a plain file would drop this process's locks on it.
+        for database in glob("*/kanban.db*", root_dir=self.home.boards):
+            with suppress(OSError):  # Write-ahead logs come and go.
+                if path.samefile(self.home.boards / database):
+                    raise BadFile(f"{path} is a board's database. Give a file from `kanban backup` or `kanban export`.")
         try:
-            # Closing a database that was opened as a plain file would drop this process's locks on it.
-            for database in self.home.boards.glob("*/kanban.db*"):
-                with suppress(FileNotFoundError):  # Write-ahead logs come and go.
-                    if path.samefile(database):
-                        raise BadFile(
-                            f"{path} is a board's database. Give a file from `kanban backup` or `kanban export`."
-                        )
             return path.open("rb")
         except OSError as error:
             raise NotFound(f"Cannot read {path}: {error.strerror}. Check the path.") from None

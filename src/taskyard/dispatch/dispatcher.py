@@ -231,8 +231,9 @@ class Dispatcher:
             self._report(f"{board.slug} {part}", None)
 
     def _report(self, subject: str, problem: str | None) -> None:
+        """Several parts of a pass can meet the same problem. It is told once, until the part that told it recovers."""
         if not problem:
             self._problems.pop(subject, None)
-        elif self._problems.get(subject) != problem:
+        elif problem not in list(self._problems.values()):
             self._problems[subject] = problem
             log.warning("%s", problem)
